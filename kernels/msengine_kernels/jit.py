@@ -1,0 +1,42 @@
+"""The one decorator that compiles every kernel."""
+
+import contextlib
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core.caching import FunctionCache
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_SOURCES = hashlib.sha256(
+    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+).hexdigest()
+
+
+class _AllSourcesCache(FunctionCache):
+    """Numba watches a kernel's own file only, and would miss an edit to a callee in another."""
+
+    def _index_key(self, sig: Any, codegen: Any) -> tuple[Any, ...]:
+        return (*super()._index_key(sig, codegen), _SOURCES)
+
+
+def _compiler(**options: Any) -> Callable[[Function], Function]:
+    def decorate(function: Function) -> Function:
+        dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+        with contextlib.suppress(RuntimeError):  # nowhere is writable: compile on each run
+            dispatcher._cache = _AllSourcesCache(function)
+        return dispatcher
+
+    return decorate
+
+
+kernel = _compiler()
+# Sums may be reordered, so that LLVM can vectorise them. NaN and infinity keep their meaning.
+vector_kernel = _compiler(fastmath={"reassoc", "contract", "nsz"})
+# For tight loops that allocate nothing: counting references to an array costs more than parsing a number.
+bare_kernel = _compiler(_nrt=False, forceinline=True)

@@ -1,0 +1,71 @@
+"""Univariate logistic regression, for many features."""
+
+import numpy as np
+
+from .jit import Array, kernel
+from .standardise import standardise
+from .status import CONSTANT, NOT_CONVERGED, OK, SEPARATING, TOO_FEW
+
+
+@kernel
+def _likelihood_shape(x: Array, case: Array) -> int:
+    low, high = np.full(2, np.inf), np.full(2, -np.inf)
+    for i in range(len(x)):
+        group = 1 if case[i] else 0
+        low[group], high[group] = min(low[group], x[i]), max(high[group], x[i])
+    above, below = low[1] >= high[0], high[1] <= low[0]
+    if above and below:
+        return CONSTANT
+    return SEPARATING if above or below else OK
+
+
+@kernel
+def _newton(x: Array, case: Array, cases: int, ridge: float) -> tuple[float, float]:
+    """Slope and standard error, or NaN."""
+    intercept, beta = np.log(cases / (len(x) - cases)), 0.0
+    step0 = step1 = 0.0
+    previous = np.inf
+    for _ in range(100):
+        g0, g1, h00, h01, h11 = 0.0, -ridge * beta, 0.0, 0.0, ridge
+        for i in range(len(x)):
+            p = 1 / (1 + np.exp(-intercept - beta * x[i]))
+            residual, weight = case[i] - p, p * (1 - p)
+            g0, g1 = g0 + residual, g1 + residual * x[i]
+            h00, h01, h11 = h00 + weight, h01 + weight * x[i], h11 + weight * x[i] * x[i]
+        if g0 * step0 + g1 * step1 < -0.5 * previous:  # far past the optimum along the last step
+            step0, step1, previous = 0.5 * step0, 0.5 * step1, 0.5 * previous
+            intercept, beta = intercept - step0, beta - step1
+            continue
+        determinant = h00 * h11 - h01 * h01
+        step0, step1 = (h11 * g0 - h01 * g1) / determinant, (h00 * g1 - h01 * g0) / determinant
+        intercept, beta, previous = intercept + step0, beta + step1, g0 * step0 + g1 * step1
+        if abs(step0) + abs(step1) < 1e-9:
+            return beta, (h00 / determinant) ** 0.5
+    return np.nan, np.nan
+
+
+@kernel
+def logistic_screen(features: Array, rows: Array, case: Array, ridge: float) -> Array:
+    """Fit each row of `features` on its observed values among `rows`.
+
+    `ridge` is the precision of a normal prior on the coefficient per SD; 0 is maximum likelihood.
+    Returns a row of (beta, se, n, status) a feature.
+    """
+    out = np.full((len(features), 4), np.nan)
+    values, labels = np.empty(len(rows)), np.empty(len(rows), np.bool_)
+    for j in range(len(features)):
+        n = cases = 0
+        for row in rows:
+            if not np.isnan(features[j, row]):
+                values[n], labels[n] = features[j, row], case[row]
+                cases += case[row]
+                n += 1
+        x, y = values[:n], labels[:n]
+        status = TOO_FEW if n < 3 or cases == 0 or cases == n else _likelihood_shape(x, y)
+        if status == OK or (status == SEPARATING and ridge > 0):
+            sd = standardise(x)
+            beta, se = _newton(x, y, cases, ridge)
+            out[j, 0], out[j, 1] = beta / sd, se / sd
+            status = NOT_CONVERGED if np.isnan(beta) else OK
+        out[j, 2], out[j, 3] = n, status
+    return out

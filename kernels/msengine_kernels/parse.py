@@ -1,0 +1,158 @@
+"""Delimited decimal numbers from bytes."""
+
+import numpy as np
+
+from .jit import Array, bare_kernel, kernel
+
+_MAX_POWER = 120
+
+
+def _powers_of_ten() -> tuple[Array, Array]:
+    """10^k as the sum of two doubles, for k from -_MAX_POWER up."""
+    high, low = [], []
+    for power in range(-_MAX_POWER, _MAX_POWER + 1):
+        top, bottom = 10 ** max(power, 0), 10 ** max(-power, 0)
+        high.append(top / bottom)
+        numerator, denominator = high[-1].as_integer_ratio()
+        low.append((top * denominator - numerator * bottom) / (bottom * denominator))
+    return np.array(high), np.array(low)
+
+
+_HIGH, _LOW = _powers_of_ten()
+# Unsigned positions spare Numba its test for negative indices.
+_U = np.uint64
+_ONE, _TEN, _ZERO_CHAR = _U(1), _U(10), _U(48)
+_EXACT, _FULL = _U(2**53), _U(10**18)
+_TAB, _LF, _CR, _SPACE, _QUOTE, _HASH, _PLUS, _MINUS, _LOWER_E = b'\t\n\r "#+-e'
+
+
+@kernel
+def _scale_long(mantissa: np.uint64, power: int) -> float:
+    """mantissa * 10^power through Dekker's exact product, where one operation would round twice."""
+    if power < -_MAX_POWER or mantissa == 0:
+        return 0.0
+    if power > _MAX_POWER:
+        return np.inf
+    a = float(mantissa)
+    a_rest = float(np.int64(mantissa - _U(a)))
+    b, b_rest = _HIGH[power + _MAX_POWER], _LOW[power + _MAX_POWER]
+    a_top = a * 134217729.0 - (a * 134217729.0 - a)
+    b_top = b * 134217729.0 - (b * 134217729.0 - b)
+    a_end, b_end = a - a_top, b - b_top
+    product = a * b
+    error = ((a_top * b_top - product) + a_top * b_end + a_end * b_top) + a_end * b_end
+    return product + (error + (a * b_rest + a_rest * b))
+
+
+@bare_kernel
+def _number(text: Array, at: np.uint64, decimal: int) -> tuple[float, np.uint64]:
+    """The number at `at`, or NaN, and the position after it."""
+    negative = text[at] == _MINUS
+    if negative or text[at] == _PLUS:
+        at += _ONE
+    first = at
+    mantissa = _U(0)
+    power = 0
+    digit = _U(text[at]) - _ZERO_CHAR
+    while digit < _TEN:
+        if mantissa < _FULL:
+            mantissa = mantissa * _TEN + digit
+        else:
+            power += 1
+        at += _ONE
+        digit = _U(text[at]) - _ZERO_CHAR
+    if text[at] == decimal:
+        at += _ONE
+        first += _ONE
+        digit = _U(text[at]) - _ZERO_CHAR
+        while digit < _TEN:
+            if mantissa < _FULL:
+                mantissa = mantissa * _TEN + digit
+                power -= 1
+            at += _ONE
+            digit = _U(text[at]) - _ZERO_CHAR
+    valid = at != first
+    if text[at] | 32 == _LOWER_E:
+        at += _ONE
+        sign = -1 if text[at] == _MINUS else 1
+        if sign < 0 or text[at] == _PLUS:
+            at += _ONE
+        first = at
+        exponent = 0
+        while 48 <= text[at] <= 57:
+            exponent = min(exponent * 10 + np.int64(text[at]) - 48, 100_000)
+            at += _ONE
+        valid = valid and at != first
+        power += sign * exponent
+    if not valid:
+        value = np.nan
+    elif mantissa <= _EXACT and -22 <= power <= 0:
+        value = float(np.int64(mantissa)) / _HIGH[_U(_MAX_POWER - power)]
+    else:
+        value = _scale_long(mantissa, power)
+    return (-value if negative else value), at
+
+
+@bare_kernel
+def _is_padding(byte: int, separator: int) -> bool:
+    return byte == _SPACE or byte == _QUOTE or (byte == _TAB and separator != _TAB)  # noqa: SIM109
+
+
+@bare_kernel
+def parse_pairs(
+    text: Array, start: int, separator: int, decimal: int, columns: tuple[int, int, int], x: Array, y: Array
+) -> tuple[int, int]:
+    """Read two columns of `text`, which must end with a line break, into `x` and `y`.
+
+    `columns` holds the position of x, the position of y and the number of columns. A separator of
+    space means any run of blanks. Empty rows and rows that start with # are passed over.
+    Returns the number of rows and the offset of the first line not read: len(text) when all is well.
+    """
+    x_column, y_column, n_columns = columns
+    at, end = _U(start), _U(len(text))
+    rows = 0
+    while at < end:
+        line = at
+        if not 48 <= text[at] <= 57:
+            while _is_padding(text[at], separator) or text[at] == separator:
+                at += _ONE
+            if text[at] == _HASH and at == line:
+                while text[at] != _LF and text[at] != _CR:
+                    at += _ONE
+            if text[at] == _LF or text[at] == _CR:
+                at += _ONE
+                continue
+            at = line
+        if rows == len(x):
+            return rows, np.int64(line)
+        for column in range(n_columns):
+            while text[at] < _PLUS and _is_padding(text[at], separator):
+                at += _ONE
+            value, at = _number(text, at, decimal)
+            if not abs(value) < 1e30:
+                return rows, np.int64(line)
+            if column == x_column:
+                x[_U(rows)] = value
+            elif column == y_column:
+                y[_U(rows)] = value
+            if column < n_columns - 1:
+                if text[at] == separator:
+                    at += _ONE
+                    continue
+                after = at
+                while _is_padding(text[at], separator):
+                    at += _ONE
+                if text[at] == separator:
+                    at += _ONE
+                elif separator != _SPACE or at == after:
+                    return rows, np.int64(line)
+        if text[at] != _LF:
+            while _is_padding(text[at], separator) or text[at] == separator:
+                at += _ONE
+            if text[at] != _LF and text[at] != _CR:
+                return rows, np.int64(line)
+            if at + _ONE < end and text[at + _ONE] == _LF:
+                at += _ONE
+        at += _ONE
+        rows += 1
+    return rows, np.int64(end)

@@ -1,0 +1,19 @@
+"""Centring and scaling, which keep Newton's method well conditioned in any unit."""
+
+from .jit import Array, vector_kernel
+
+
+@vector_kernel
+def standardise(x: Array) -> float:
+    """Standardise `x` in place, and return its SD."""
+    mean = squares = 0.0
+    for i in range(len(x)):
+        mean += x[i]
+    mean /= len(x)
+    for i in range(len(x)):
+        x[i] -= mean
+        squares += x[i] * x[i]
+    sd = (squares / (len(x) - 1)) ** 0.5
+    for i in range(len(x)):
+        x[i] /= sd
+    return sd

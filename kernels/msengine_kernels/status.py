@@ -1,0 +1,3 @@
+"""What became of one feature's test."""
+
+OK, TOO_FEW, CONSTANT, SEPARATING, NOT_CONVERGED = range(5)

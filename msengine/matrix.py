@@ -1,0 +1,121 @@
+"""The one type that statistics see."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from msengine_kernels.jit import Array
+
+from .errors import InputError, listing
+from .readers.sheet import Sheet
+
+# Row columns that describe one spectrum, and so have no meaning for a sample.
+SPECTRUM_COLUMNS = ("file", "status", "reason")
+QC_PREFIX = "qc_"
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureMatrix:
+    """Values of rows by features, NaN where missing, with a table for each side.
+
+    Values are comparable only under one `scale_id`: the hash of the Recipe, for spectra. A plain
+    table has none. `conflicts` names, by column, the samples whose replicates disagree in it.
+    """
+
+    values: Array
+    rows: pd.DataFrame
+    features: pd.DataFrame
+    level: Literal["spectrum", "sample"] = "sample"
+    transform: str = "none"
+    scale_id: str | None = None
+    layers: dict[str, Array] = field(default_factory=dict)
+    provenance: dict[str, Any] = field(default_factory=dict)
+    conflicts: dict[str, list[str]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        shape = len(self.rows), len(self.features)
+        if any(array.shape != shape for array in (self.values, *self.layers.values())):
+            raise InputError(f"the values do not fit {shape[0]} rows and {shape[1]} features")
+        if "sample" not in self.rows or "feature" not in self.features:
+            raise InputError("the row table needs a 'sample' column, and the feature table a 'feature' column")
+
+    @property
+    def feature_names(self) -> list[str]:
+        return self.features["feature"].tolist()
+
+    @property
+    def notes(self) -> list[str]:
+        """What the last step passed over, merged or changed."""
+        return list(self.provenance["steps"][-1]["notes"]) if self.provenance.get("steps") else []
+
+    def take(self, rows: Any = slice(None), features: Any = slice(None)) -> "FeatureMatrix":
+        """A part of the matrix, by positions or masks."""
+        return replace(
+            self,
+            values=self.values[rows][:, features],
+            rows=self.rows.iloc[rows].reset_index(drop=True),
+            features=self.features.iloc[features].reset_index(drop=True),
+            layers={name: layer[rows][:, features] for name, layer in self.layers.items()},
+        )
+
+    def by_sample(self) -> "FeatureMatrix":
+        """Average each sample's accepted replicates. A sample with none keeps its row, all missing."""
+        if self.level == "sample":
+            return self
+        codes, _ = pd.factorize(self.rows["sample"])
+        clinical = [c for c in self.rows if c not in SPECTRUM_COLUMNS and not c.startswith(QC_PREFIX)]
+        rows, conflicts = merge_rows(self.rows[clinical])
+        accepted = (self.rows["status"] == "ok").to_numpy()
+        rows["spectra"] = np.bincount(codes, accepted).astype(np.int64)
+        rows["spectra_rejected"] = np.bincount(codes, ~accepted).astype(np.int64)
+        values = group_means(self.values, codes)
+        return replace(self, values=values, rows=rows, level="sample", layers={}, conflicts=conflicts)
+
+    def with_sheet(self, sheet: Sheet) -> tuple["FeatureMatrix", list[str]]:
+        """The samples with the sheet's columns, which replace columns of the same name, and notes."""
+        matrix = self.by_sample()
+        added, conflicts = merge_rows(sheet.rows.drop(columns="file", errors="ignore"))
+        samples, added = matrix.rows["sample"], added.set_index("sample")
+        unlisted, absent = samples[~samples.isin(added.index)], added.index[~added.index.isin(samples)]
+        if len(unlisted) == len(samples):
+            raise InputError(f"{sheet.name} ({listing(absent, 3)}) names none of the samples ({listing(samples, 3)})")
+        notes = list(sheet.notes)
+        if len(unlisted):
+            notes.append(f"{len(unlisted)} samples have no row in {sheet.name}: {listing(unlisted)}")
+        if len(absent):
+            notes.append(f"{len(absent)} samples of {sheet.name} have no data: {listing(absent)}")
+        added = added.reindex(samples).reset_index(drop=True)
+        if "patient" in added and "patient" in matrix.rows:  # a blank must not split a patient across folds
+            added["patient"] = added["patient"].where(added["patient"].notna(), matrix.rows["patient"])
+        replaced = [c for c in matrix.rows if c.casefold() in {name.casefold() for name in added}]
+        rows = pd.concat([matrix.rows.drop(columns=replaced), added], axis=1)
+        conflicts |= {name: torn for name, torn in matrix.conflicts.items() if name not in replaced}
+        return replace(matrix, rows=rows, conflicts=conflicts), notes
+
+    def to_frame(self) -> pd.DataFrame:
+        """The values, indexed by `sample` (or `file`, per spectrum), with one column a feature."""
+        key = "file" if self.level == "spectrum" else "sample"
+        return pd.DataFrame(self.values, pd.Index(self.rows[key]), self.feature_names)
+
+
+def merge_rows(rows: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, list[str]]]:
+    """One row a sample. A cell on which its rows disagree is left blank, and named in the conflicts."""
+    if rows["sample"].is_unique:
+        return rows.reset_index(drop=True), {}
+    groups = rows.groupby("sample", sort=False)
+    torn = groups.nunique() > 1
+    conflicts = {name: torn.index[mask].tolist() for name, mask in torn.items() if mask.any()}
+    return groups.first().mask(torn).reset_index(), conflicts
+
+
+def group_means(values: Array, codes: Array) -> Array:
+    """The mean of the observed values in each group of rows. Codes run from 0, with no gaps."""
+    order = np.argsort(codes, kind="stable")
+    starts = np.flatnonzero(np.diff(codes[order], prepend=-1))
+    ordered = values[order]
+    observed = ~np.isnan(ordered)
+    totals = np.add.reduceat(np.where(observed, ordered, 0.0), starts)
+    with np.errstate(invalid="ignore"):
+        return totals / np.add.reduceat(observed, starts, dtype=np.int64)

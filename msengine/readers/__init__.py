@@ -1,0 +1,1 @@
+"""Files in: spectra, tables and sample sheets."""

@@ -1,0 +1,43 @@
+"""A file's bytes and text."""
+
+import zlib
+from pathlib import Path
+from typing import IO
+
+from isal import igzip, isal_zlib
+
+from ..errors import InputError
+
+UNPACK_ERRORS = (OSError, EOFError, zlib.error, isal_zlib.error)
+
+
+def unpacked(stream: IO[bytes], name: str) -> IO[bytes]:
+    return igzip.open(stream) if name.lower().endswith(".gz") else stream  # type: ignore[return-value]
+
+
+def read_limited(stream: IO[bytes], limit: int) -> bytes:
+    parts, size = [], 0
+    while part := stream.read(1 << 23):
+        size += len(part)
+        if size > limit:
+            raise InputError(f"too large: over the limit of {limit >> 20} MB unpacked")
+        parts.append(part)
+    return b"".join(parts)
+
+
+def read_file(path: Path, limit: int) -> bytes:
+    try:
+        with path.open("rb") as stream:
+            return read_limited(unpacked(stream, path.name), limit)
+    except (*UNPACK_ERRORS, InputError) as error:
+        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def to_text(data: bytes) -> str:
+    """Decode UTF-8, UTF-16 or Windows text."""
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    if match is None:
+        raise InputError("not text in UTF-8, UTF-16 or Windows-1252")
+    return str(match)

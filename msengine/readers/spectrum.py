@@ -1,0 +1,66 @@
+"""One raw profile spectrum, whatever file it came from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from msengine_kernels.jit import Array
+
+from ..errors import BadSpectrum
+
+MIN_POINTS = 200
+MAX_POINTS = 5_000_000
+MAX_BYTES = 256 << 20
+PEAK_LIST = "a peak list, not a profile spectrum; export the full trace"
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """Strictly rising, positive m/z (float64) and intensities (float32). Build it with `from_arrays`."""
+
+    mz: Array
+    intensity: Array
+
+    @classmethod
+    def from_arrays(cls, mz: ArrayLike, intensity: ArrayLike) -> "Spectrum":
+        """Turn a falling axis round, drop m/z up to zero and average repeated m/z. Refuse a peak list."""
+        x, y = np.asarray(mz, np.float64), np.asarray(intensity, np.float32)
+        if x.ndim != 1 or x.shape != y.shape:
+            raise BadSpectrum("unreadable: m/z and intensity differ in length")
+        if len(x) > MAX_POINTS:
+            raise BadSpectrum(f"too large: over the limit of {MAX_POINTS:,} points")
+        if len(x) == 0:
+            raise BadSpectrum("empty: it holds no data points")
+        if not (np.isfinite(y).all() and np.isfinite(x).all()):
+            raise BadSpectrum("unreadable: it holds missing or infinite values")
+        if len(x) < MIN_POINTS:
+            raise BadSpectrum(f"only {len(x)} points: cut short, or {PEAK_LIST}")
+        if x[0] > x[-1]:
+            x, y = x[::-1], y[::-1]
+        if x[0] <= 0:
+            x, y = x[x > 0], y[x > 0]
+        if not (x[1:] > x[:-1]).all():
+            x, y = _merge_repeats(x, y)
+        if len(x) < MIN_POINTS:
+            raise BadSpectrum(f"unreadable: only {len(x)} distinct positive m/z values")
+        if _is_irregular(x):
+            raise BadSpectrum(f"unevenly spaced: {PEAK_LIST}")
+        return cls(np.require(x, requirements="CW"), np.require(y, requirements="CW"))
+
+
+def _merge_repeats(mz: Array, intensity: Array) -> tuple[Array, Array]:
+    steps = np.diff(mz)
+    if (steps < 0).any():
+        raise BadSpectrum(f"unreadable: m/z is out of order after {mz[np.argmax(steps < 0)]:g}")
+    starts = np.flatnonzero(np.r_[True, steps > 0])
+    means = np.add.reduceat(intensity, starts, dtype=np.float64) / np.diff(np.r_[starts, len(mz)])
+    return mz[starts], means.astype(np.float32)
+
+
+def _is_irregular(mz: Array) -> bool:
+    """A detector's spacing changes slowly, even after rounding; the gaps between peaks do not."""
+    stride = (len(mz) - 8) // 64
+    first, middle, last = mz[:-8:stride], mz[4:-4:stride], mz[8::stride]
+    uneven = np.abs(first + last - 2 * middle) > 0.13 * (last - first)
+    return 3 * np.count_nonzero(uneven) > len(uneven)

@@ -1,0 +1,1 @@
+"""From raw spectra to features: learning a Recipe, and applying it."""

@@ -1,0 +1,229 @@
+"""A set of spectrum files with their sheet, streamed through a Recipe's steps."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from isal.isal_zlib import crc32
+
+from msengine_kernels.jit import Array
+
+from ..errors import BadSpectrum, InputError, listing
+from ..output import PathLike
+from ..parallel import in_blocks, ordered_map, worker_count
+from ..readers.file_matching import FileMatcher
+from ..readers.sheet import Sheet
+from ..readers.sources import Source, find_sources, stem
+from ..readers.spectra import SpectrumReader
+from ..readers.spectrum import Spectrum
+from .calibration import Warp
+from .plates import calibrate_spot, plate_warps
+from .quality import trace_fault
+from .settings import Settings
+from .traces import Trace, Tracer, check_not_flat
+
+Progress = Callable[[int, int], None]  # files done, files in all
+FIGURES = ("tic", "peaks", "clear_peaks", "matched", "shift_ppm", "residual_ppm", "clipped_widths", "dead_share")
+_FILES_PER_TASK = 32
+
+
+@dataclass(frozen=True)
+class _Kept:
+    """What is kept of one spectrum."""
+
+    record: dict[str, Any]
+    values: Array | None = None
+    peaks: Array | None = None
+    warp: tuple[float, float, float] = (np.nan, np.nan, np.nan)
+    calibrants: tuple[Array, Array] | None = None
+
+
+@dataclass(frozen=True)
+class Block:
+    """The results of a few spectra, as the store lays them out."""
+
+    records: list[dict[str, Any]]
+    traces: Array
+    warps: Array
+    peak_counts: Array
+    peaks: Array
+    calibrant_observed_mz: Array
+    calibrant_residual_ppm: Array
+
+    @classmethod
+    def of(cls, spectra: Sequence[_Kept], tracer: Tracer) -> "Block":
+        traces = np.empty((len(spectra), len(tracer.grid)), np.float32)
+        calibrants = np.full((2, len(spectra), len(tracer.calibrants)), np.nan)
+        for row, kept in enumerate(spectra):
+            traces[row] = np.nan if kept.values is None else kept.values
+            if kept.calibrants:
+                calibrants[:, row] = kept.calibrants
+        peaks = [np.empty((0, 3)) if kept.peaks is None else kept.peaks.T for kept in spectra]
+        return cls(
+            [kept.record for kept in spectra],
+            traces,
+            np.array([kept.warp for kept in spectra]).reshape(-1, 3),
+            np.array([len(found) for found in peaks], np.int64),
+            np.concatenate([np.empty((0, 3)), *peaks]),
+            *calibrants,
+        )
+
+
+class Batch:
+    """Use it in a `with` block, which closes any archives."""
+
+    def __init__(self, inputs: Iterable[PathLike], sheet: Sheet | None, jobs: int | None) -> None:
+        self.sheet, self.jobs = sheet, jobs
+        self.sources, self.notes = find_sources(inputs, [Path(sheet.name)] if sheet else [])
+        self._matcher = FileMatcher(sheet, self.sources) if sheet else None
+        self._reader = SpectrumReader()
+        self._plate_warps: dict[str | None, Warp] = {}
+        self._plates = self._sheet_column("plate")
+        self._spot_rows = {i for i, role in enumerate(self._sheet_column("role")) if str(role).lower() == "calibrant"}
+        self.plate_calibration: list[dict[str, Any]] = []
+
+    def __enter__(self) -> "Batch":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._reader.close()
+
+    def _sheet_column(self, name: str) -> list[Any]:
+        if self.sheet is None:
+            return []
+        return self.sheet.rows[name].tolist() if name in self.sheet.rows else [None] * len(self.sheet.rows)
+
+    def _readings(self, source: Source) -> Iterator[tuple[str, int | None, Spectrum | BadSpectrum]]:
+        for name, spectrum in self._reader.read(source):
+            yield name, self._matcher.row_of(source, name) if self._matcher else None, spectrum
+
+    def calibrate_plates(self, settings: Settings) -> bool:
+        """Fit the spots that the sheet marks as calibrants. Returns whether any plate was calibrated."""
+        if not self._spot_rows or self._matcher is None:
+            return False
+        if not settings.calibrants:
+            raise InputError("the sheet marks calibrant spots, but the Recipe has no masses for them (--calibrants)")
+        spots = []
+        for source in self._matcher.sources_of(self._spot_rows):
+            for name, row, spectrum in self._readings(source):
+                if row in self._spot_rows:
+                    fit = str(spectrum) if isinstance(spectrum, BadSpectrum) else calibrate_spot(spectrum, settings)
+                    spots.append((self._plates[row], fit))
+                    outcome = {"reason": fit} if isinstance(fit, str) else {"matched": fit.matched}
+                    self.plate_calibration.append({"file": name, "plate": self._plates[row], **outcome})
+                    if isinstance(fit, str):
+                        self.notes.append(f"the calibrant spot {name} was not used: {fit}")
+        self._plate_warps = plate_warps(spots)
+        if spots:
+            self.notes.append(f"{len(spots)} calibrant spots calibrated {len(self._plate_warps)} plates; they are not samples")
+        return bool(self._plate_warps)
+
+    def _study_spectra(self, source: Source) -> Iterator[tuple[str, int | None, Spectrum | BadSpectrum]]:
+        for name, row, spectrum in self._readings(source):
+            if row in self._spot_rows:
+                continue
+            if self._plate_warps and isinstance(spectrum, Spectrum):
+                plate = None if row is None else self._plates[row]
+                if warp := self._plate_warps.get(plate):
+                    spectrum = Spectrum(warp.corrected(spectrum.mz), spectrum.intensity)
+                else:
+                    spectrum = BadSpectrum(f"uncalibratable: its plate ({plate}) has no usable calibrant spot")
+            yield name, row, spectrum
+
+    def candidates(self) -> Iterator[Spectrum]:
+        """Readable spectra, in an order that samples the whole cohort and depends only on their names."""
+        problems, any_found = [], False
+        for source in sorted(self.sources, key=lambda s: hashlib.sha256(os.fsencode(stem(s.name))).digest()):
+            for name, _, spectrum in self._study_spectra(source):
+                try:
+                    if isinstance(spectrum, BadSpectrum):
+                        raise spectrum
+                    check_not_flat(spectrum.intensity)
+                except BadSpectrum as problem:
+                    problems.append(f"{name}: {problem}")
+                else:
+                    any_found = True
+                    yield spectrum
+        if not any_found:
+            raise InputError(f"no spectrum is usable. {'; '.join(sorted(problems)[:3])}")
+
+    def stream(self, tracer: Tracer, progress: Progress | None) -> Iterator[Block]:
+        recipe = tracer.recipe
+        if recipe.plate_calibration and not recipe.reference_mz and not self._plate_warps:
+            raise InputError("this Recipe calibrates each plate: give its calibrant spots the role 'calibrant' in the sheet")
+
+        def work(sources: Sequence[Source]) -> Block:
+            kept = [_process(*found, tracer) for source in sources for found in self._study_spectra(source)]
+            return Block.of(kept, tracer)
+
+        size = int(np.clip(len(self.sources) // (4 * worker_count(self.jobs)), 1, _FILES_PER_TASK))
+        for number, block in enumerate(ordered_map(work, in_blocks(self.sources, size), self.jobs), 1):
+            yield block
+            if progress:
+                progress(min(number * size, len(self.sources)), len(self.sources))
+
+    def reread(self, names: set[str]) -> Iterator[tuple[str, Spectrum]]:
+        for source in self.sources:
+            wanted = {name for name in names if name == source.name or name.startswith(source.name + "#")}
+            for name, _, spectrum in self._study_spectra(source) if wanted else ():
+                if name in wanted and isinstance(spectrum, Spectrum):
+                    yield name, spectrum
+                wanted.discard(name)
+                if not wanted:
+                    break
+
+    def row_table(self, records: list[dict[str, Any]]) -> pd.DataFrame:
+        """One row a spectrum: its name, sample, reason for rejection, sheet columns and QC figures."""
+        if not records:
+            raise InputError("the files hold only calibrant spots")
+        found = pd.DataFrame(records).reindex(columns=["file", "row", "reason", "checksum", *FIGURES])
+        rows = pd.DataFrame({"file": found["file"], "sample": found["file"].map(stem), "reason": found["reason"]})
+        alike = rows["sample"].duplicated(keep=False)  # a.txt and a.csv are two samples
+        rows.loc[alike, "sample"] = rows.loc[alike, "file"]
+        if self.sheet:
+            rows = self._with_sheet(rows, found["row"], self.sheet)
+        copies = rows["file"][found["checksum"].duplicated(keep=False) & (rows["reason"] == "")]
+        if len(copies):
+            self.notes.append(f"{len(copies)} spectra are exact copies of one another: {listing(copies)}")
+        return pd.concat([rows, found[["checksum", *FIGURES]].astype(float).add_prefix("qc_")], axis=1)
+
+    def _with_sheet(self, rows: pd.DataFrame, positions: pd.Series, sheet: Sheet) -> pd.DataFrame:
+        listed = positions.notna()
+        if not listed.any():
+            written = listing(sheet.rows["file"].dropna(), 2)
+            raise InputError(f"{sheet.name} ({written}) names none of the spectra ({listing(rows['file'], 2)})")
+        self.notes += sheet.notes
+        if not listed.all():
+            names = rows["file"][~listed]
+            self.notes.append(f"{len(names)} spectra have no row in {sheet.name}, so each is a sample of its own: {listing(names)}")
+            clash = ~listed & rows["sample"].isin(sheet.rows["sample"])
+            rows.loc[clash, "sample"] = rows.loc[clash, "file"]
+        unused = sheet.rows.drop(index=list({*positions[listed].astype(int), *self._spot_rows}))
+        if len(unused):
+            names = unused["file"].fillna(unused["sample"])
+            self.notes.append(f"{len(unused)} rows of {sheet.name} have no spectrum: {listing(names)}")
+        clinical = sheet.rows.drop(columns="file").reindex(positions.fillna(-1).astype(int)).reset_index(drop=True)
+        rows["sample"] = clinical.pop("sample").where(listed, rows["sample"])
+        ours = [c for c in clinical if c in ("status", "reason", "spectra", "spectra_rejected") or c.startswith("qc_")]
+        if ours:
+            self.notes.append(f"the sheet's {listing(ours)} is stored with the ending _in_sheet, beside msengine's own")
+        return pd.concat([rows, clinical.rename(columns={c: f"{c}_in_sheet" for c in ours})], axis=1)
+
+
+def _process(name: str, row: int | None, spectrum: Spectrum | BadSpectrum, tracer: Tracer) -> _Kept:
+    record: dict[str, Any] = {"file": name, "row": row}
+    try:
+        if isinstance(spectrum, BadSpectrum):
+            raise spectrum
+        record["checksum"] = crc32(spectrum.intensity)  # type: ignore[arg-type]
+        trace: Trace = tracer.trace(spectrum)
+    except BadSpectrum as problem:
+        return _Kept(record | {"reason": str(problem)})
+    record |= trace.figures | {"reason": trace_fault(trace.figures, tracer.recipe)}
+    warp, fit = trace.warp, trace.calibrants
+    return _Kept(record, trace.values, trace.peaks, (warp.a, warp.b, warp.c), fit and (fit.observed_mz, fit.residual_ppm))

@@ -1,0 +1,98 @@
+"""Matching a spectrum's peaks to known or reference masses."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from msengine_kernels.calibrate import fit_warp
+from msengine_kernels.jit import Array
+from msengine_kernels.noise import local_spread
+
+from . import methods
+from .grid import CELLS_PER_WIDTH, Grid
+
+_MAX_SHIFT_WIDTHS = 12
+_LOCATING_WIDTH = 0.9 * CELLS_PER_WIDTH
+
+
+@dataclass(frozen=True)
+class Warp:
+    """What belongs at t = sqrt(m/z) was observed at t + a + b t + c t^2."""
+
+    a: float = 0.0
+    b: float = 0.0
+    c: float = 0.0
+
+    def _shift(self, t: Any) -> Any:
+        return self.a + t * (self.b + t * self.c)
+
+    def observed_from_root(self, t: Array) -> Array:
+        return np.square(self.a + t * (1 + self.b + t * self.c))
+
+    def observed(self, mz: Any) -> Array:
+        return self.observed_from_root(np.sqrt(mz))
+
+    def corrected(self, mz: Any) -> Array:
+        seen = t = np.sqrt(mz)
+        for _ in range(4):  # the shift changes so slowly that this converges at once
+            t = seen - self._shift(t)
+        return t * t
+
+
+@dataclass(frozen=True)
+class Located:
+    """Peaks found without a baseline, in rising m/z."""
+
+    mz: Array
+    snr: Array
+
+    def strongest(self, count: int) -> "Located":
+        if len(self.mz) <= count:
+            return self
+        keep = np.sort(np.argpartition(-self.snr, count)[:count])
+        return Located(self.mz[keep], self.snr[keep])
+
+
+def curvature_peaks(bend: Array, snr: float) -> tuple[methods.Peaks, Array]:
+    """The peaks of a curvature trace, and its noise."""
+    noise = local_spread(bend, methods.NOISE_BLOCK_WIDTHS * CELLS_PER_WIDTH)
+    return methods.pick_peaks(bend, noise, CELLS_PER_WIDTH // 2, snr), noise
+
+
+def locate_peaks(cells: Array, grid: Grid) -> Located:
+    peaks, _ = curvature_peaks(methods.curvature(cells, _LOCATING_WIDTH), 3.0)
+    return Located(grid.mz_at(peaks.position), peaks.snr)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    warp: Warp
+    observed_mz: Array  # one for each target; NaN where no peak matched
+    residual_ppm: Array
+
+    @property
+    def matched(self) -> int:
+        return int(np.count_nonzero(~np.isnan(self.observed_mz)))
+
+
+class Targets:
+    """Masses to calibrate on, with the search distances that the grid gives them."""
+
+    def __init__(self, masses: Any, grid: Grid, max_shift_ppm: float) -> None:
+        mz = np.unique(np.asarray(masses, np.float64))
+        self.mz = mz[(mz > grid.edges[0]) & (mz < grid.edges[-1])]
+        self._time = np.sqrt(self.mz)
+        self._width = 0.5 * self._time / grid.resolution(self.mz)
+        self._max_shift = np.minimum(0.5e-6 * max_shift_ppm * self._time, _MAX_SHIFT_WIDTHS * self._width)
+
+    def __len__(self) -> int:
+        return len(self.mz)
+
+    def fit(self, peaks: Located) -> Calibration:
+        # Weak peaks are many, and would match by chance.
+        peaks = peaks.strongest(max(3 * len(self), 60))
+        terms, match = fit_warp(np.sqrt(peaks.mz), peaks.snr, self._time, self._width, self._max_shift)
+        warp = Warp(*terms.tolist())
+        observed = np.append(peaks.mz, np.nan)[match]
+        return Calibration(warp, observed, 1e6 * (observed / warp.observed_from_root(self._time) - 1))

@@ -1,0 +1,65 @@
+"""Completing a Recipe from the cohort's stored traces: bins, landmarks and the QC limits on them."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from msengine_kernels.jit import Array
+
+from ..errors import InputError
+from ..parallel import ordered_map
+from . import quality, replicates
+from .features import MIN_LANDMARKS, Measured, Measurer, haemoglobin_heights, haemoglobin_ions, learn_landmarks, peak_areas
+from .grid import Grid
+from .learn_bins import choose_bins, detect_peaks, survey
+from .learn_front import Front
+from .recipe import Recipe
+from .trace_store import TraceStore
+from .verdicts import spectrum_faults
+
+
+def learn_features(
+    front: Front, grid: Grid, store: TraceStore, usable: Array, samples: Array, jobs: int | None
+) -> tuple[Recipe, Measured, list[str]]:
+    """The finished Recipe, every row measured by it, and notes. Rejected spectra are not learned from."""
+    recipe = front.recipe
+    if len(ions := haemoglobin_ions(recipe.range)):
+        heights = np.vstack([haemoglobin_heights(block, grid, recipe.range) for block in store.blocks()])
+        levels = quality.learn_haemoglobin_levels(heights[usable], np.interp(ions, grid.mz, front.noise))
+        recipe = replace(recipe, limits=replace(recipe.limits, haemoglobin_levels=levels))
+        folds = quality.haemoglobin_fold(heights, recipe.limits)
+        usable = usable & np.array([not quality.haemolysis_fault(fold, recipe) for fold in folds])
+    for _ in range(3):
+        recipe, notes = _learn_bins(recipe, front.noise, grid, store, usable, jobs)
+        measured = Measured.join(ordered_map(Measurer(recipe, grid), store.blocks(), jobs))
+        limit = quality.learn_min_likeness(quality.likeness(measured.profile[usable], recipe))
+        recipe = replace(recipe, limits=replace(recipe.limits, min_likeness=limit))
+        foreign = usable & (spectrum_faults(measured, recipe)[0] != "")
+        if not foreign.any():
+            break
+        usable = usable & ~foreign
+    distances = replicates.sibling_distances(measured.profile[usable], samples[usable])
+    distance = replicates.learn_max_distance(distances, samples[usable])
+    return replace(recipe, limits=replace(recipe.limits, max_replicate_distance=distance)), measured, notes
+
+
+def _learn_bins(
+    recipe: Recipe, noise: Array, grid: Grid, store: TraceStore, usable: Array, jobs: int | None
+) -> tuple[Recipe, list[str]]:
+    if not usable.any():
+        raise InputError("no spectrum passed quality control")
+    settings, notes = recipe.settings, []
+    peaks = detect_peaks(survey(store.blocks(usable), len(grid), jobs), grid, settings.snr)
+    bins, excluded = choose_bins(peaks, recipe, grid)
+    if excluded:
+        notes.append(f"{len(excluded)} features lie in exclusion windows and are left out: {', '.join(excluded)}")
+    for low, high in settings.exclude:
+        peaks = peaks[(peaks < low) | (peaks > high)]
+    areas = np.vstack([peak_areas(block, grid, peaks) for block in store.blocks(usable)])
+    landmarks = learn_landmarks(areas, peaks, peak_areas(noise[None], grid, peaks)[0])
+    if not landmarks:
+        notes.append(
+            f"fewer than {MIN_LANDMARKS} peaks are clear in most spectra: the peak pattern is not checked"
+            + (", and normalisation is by TIC" if settings.normalisation in ("pqn", "median") else "")
+        )
+    bin_noise = Measurer(replace(recipe, bins=bins), grid).bin_values(noise[None])
+    return replace(recipe, bins=bins, landmarks=landmarks, log_floor=float(f"{2 * np.median(bin_noise):.5g}")), notes

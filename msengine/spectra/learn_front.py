@@ -1,0 +1,107 @@
+"""Learning what must be known before the cohort is streamed: range, peak width and reference peaks."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec.structs import replace
+
+from msengine_kernels.jit import Array
+
+from ..errors import BadSpectrum, InputError
+from ..parallel import ordered_map
+from ..readers.spectrum import Spectrum
+from .learn_reference import calibrants_needed, learn_reference
+from .learn_widths import fit_width_curve, measure_widths
+from .quality import learn_trace_limits, trace_fault
+from .recipe import Limits, Recipe
+from .settings import Settings
+from .traces import RANGE_TOLERANCE, Trace, Tracer, check_coverage
+
+SUBSET = 48
+_MATRIX_ENDS_AT = 1000.0
+
+
+@dataclass(frozen=True)
+class Front:
+    """A Recipe without bins, and the usual noise of its traces."""
+
+    recipe: Recipe
+    noise: Array
+
+
+def learn_front(candidates: Iterator[Spectrum], settings: Settings, by_plate: bool, jobs: int | None) -> Front:
+    """Learn from the first SUBSET spectra that pass QC, so that a bad one leaves no mark on the rest."""
+    subset: list[Spectrum] = []
+    for _ in range(4):
+        subset += itertools.islice(candidates, SUBSET - len(subset))
+        recipe, outcomes = _attempt(subset, settings, by_plate, jobs)
+        traces = [outcome for outcome in outcomes if isinstance(outcome, Trace)]
+        if not traces:
+            raise InputError(f"no spectrum is usable. The first is {outcomes[0]}")
+        if len(traces) == len(subset):
+            break
+        subset = [spectrum for spectrum, outcome in zip(subset, outcomes, strict=True) if isinstance(outcome, Trace)]
+    return Front(recipe, np.median([trace.noise / np.float32(trace.scale) for trace in traces], axis=0))
+
+
+def _attempt(
+    subset: Sequence[Spectrum], settings: Settings, by_plate: bool, jobs: int | None
+) -> tuple[Recipe, list[Trace | str]]:
+    recipe = learn_axis(subset, settings, jobs)
+    tracer = Tracer(recipe := replace(recipe, plate_calibration=by_plate))
+    if settings.align:
+        located = list(ordered_map(tracer.locate, [s for s in subset if _covers(s, recipe.range)], jobs))
+        internal = replace(settings, calibrants=()) if by_plate else settings
+        tracer = Tracer(recipe := replace(recipe, reference_mz=learn_reference(located, tracer.grid, internal)))
+    if settings.calibrants and not by_plate and not len(tracer.calibrants):
+        raise InputError(f"no calibrant lies in the m/z range {recipe.range[0]:g} to {recipe.range[1]:g}")
+
+    def attempt(spectrum: Spectrum) -> Trace | str:
+        try:
+            return tracer.trace(spectrum)
+        except BadSpectrum as problem:
+            return str(problem)
+
+    outcomes = list(ordered_map(attempt, subset, jobs))
+    figures = [outcome.figures for outcome in outcomes if isinstance(outcome, Trace)]
+    limits = learn_trace_limits(figures, len(tracer.reference)) if figures else Limits()
+    if len(tracer.calibrants) and not len(tracer.reference):
+        limits = replace(limits, min_matched=calibrants_needed(len(tracer.calibrants)))
+    recipe = replace(recipe, limits=limits)
+    return recipe, [(trace_fault(o.figures, recipe) or o) if isinstance(o, Trace) else o for o in outcomes]
+
+
+def learn_axis(subset: Sequence[Spectrum], settings: Settings, jobs: int | None) -> Recipe:
+    """A Recipe that has only its range and peak width."""
+    mz_range = _choose_range(subset, settings.range)
+    if settings.resolution:
+        return Recipe(settings, mz_range, ((mz_range[0], mz_range[0] / settings.resolution),))
+    measured = list(ordered_map(lambda spectrum: measure_widths(spectrum, mz_range), subset, jobs))
+    return Recipe(settings, mz_range, fit_width_curve(measured, mz_range))
+
+
+def _covers(spectrum: Spectrum, mz_range: tuple[float, float]) -> bool:
+    try:
+        check_coverage(spectrum, mz_range)
+    except BadSpectrum:
+        return False
+    return True
+
+
+def _choose_range(subset: Sequence[Spectrum], wanted: tuple[float, float] | None) -> tuple[float, float]:
+    """What the spectra share. Up to a quarter may fall short at either end, and count as truncated."""
+    starts, ends = np.sort([s.mz[0] for s in subset]), np.sort([s.mz[-1] for s in subset])
+    short = (len(subset) + 1) // 4
+    low = starts[starts <= starts[-1 - short] * (1 + RANGE_TOLERANCE)][-1]
+    high = ends[ends >= ends[short] * (1 - RANGE_TOLERANCE)][0]
+    if wanted:
+        if not max(low, wanted[0]) < min(high, wanted[1]):
+            raise InputError(f"the spectra cover m/z {low:.0f} to {high:.0f}, not {wanted[0]:g} to {wanted[1]:g}")
+        low, high = max(low, wanted[0]), min(high, wanted[1])
+    elif low < min(_MATRIX_ENDS_AT / 2, high / 20):  # an axis from time zero begins with the matrix's own ions
+        low = min(_MATRIX_ENDS_AT, high / 10)
+    if not np.ceil(low) < np.floor(high):
+        raise InputError("the spectra share no m/z range")
+    return float(np.ceil(low)), float(np.floor(high))

@@ -1,0 +1,143 @@
+"""One raw spectrum to one processed trace: resample, calibrate, smooth, remove the baseline, scale."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from msengine_kernels.clipping import count_at
+from msengine_kernels.jit import Array
+from msengine_kernels.normalise import total_ion_current
+from msengine_kernels.resample import resample, running_area
+
+from ..errors import BadSpectrum
+from ..readers.spectrum import Spectrum
+from . import methods
+from .calibration import Calibration, Located, Targets, Warp, locate_peaks
+from .grid import CELLS_PER_WIDTH, Grid
+from .recipe import Recipe
+
+RANGE_TOLERANCE = 0.03  # share of m/z by which a spectrum may fall short of either end
+CLEAR_SNR = 5.0
+_WAVELET_LEVELS, _WAVELET_THRESHOLD = 4, 3.0
+
+
+@dataclass(frozen=True)
+class Trace:
+    """A spectrum on the grid. `values` is NaN where the spectrum does not reach.
+
+    `smoothed`, `baseline` and `noise` are in raw units; `values` is their difference over `scale`.
+    """
+
+    values: Array
+    smoothed: Array
+    baseline: Array
+    noise: Array
+    scale: float
+    peaks: Array  # rows of m/z, height and S/N
+    warp: Warp
+    calibrants: Calibration | None
+    figures: dict[str, float]
+
+
+def check_coverage(spectrum: Spectrum, mz_range: tuple[float, float]) -> None:
+    (low, high), first, last = mz_range, spectrum.mz[0], spectrum.mz[-1]
+    if first > low * (1 + RANGE_TOLERANCE) or last < high * (1 - RANGE_TOLERANCE):
+        raise BadSpectrum(f"truncated: it covers m/z {first:.0f} to {last:.0f}, not {low:.0f} to {high:.0f}")
+
+
+def check_not_flat(intensity: Array) -> float:
+    """Returns the greatest intensity."""
+    top = float(intensity.max()) if len(intensity) else 0.0
+    if not len(intensity) or top == intensity.min():
+        raise BadSpectrum("flat: its intensity never changes")
+    return top
+
+
+class Tracer:
+    """A Recipe's steps on single spectra. It keeps no state, so threads can share it."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe, self.settings = recipe, recipe.settings
+        self.grid = Grid(recipe.range, recipe.peak_width)
+        self._edge_times = np.sqrt(self.grid.edges)
+        self.reference = Targets(recipe.reference_mz, self.grid, self.settings.max_shift_ppm)
+        internal = () if recipe.plate_calibration else self.settings.calibrants
+        self.calibrants = Targets(internal, self.grid, self.settings.max_shift_ppm)
+
+    def locate(self, spectrum: Spectrum, area: Array | None = None) -> Located:
+        """Its peaks on its own, uncalibrated axis."""
+        area = running_area(spectrum.mz, spectrum.intensity) if area is None else area
+        return locate_peaks(resample(spectrum.mz, spectrum.intensity, area, self.grid.edges), self.grid)
+
+    def trace(self, spectrum: Spectrum) -> Trace:
+        check_coverage(spectrum, self.recipe.range)
+        figures = {"clipped_widths": self._clipped_widths(spectrum)}
+        area = running_area(spectrum.mz, spectrum.intensity)
+        warp, calibrants = self._calibrate(self.locate(spectrum, area), figures)
+        edges = warp.observed_from_root(self._edge_times)
+        if not (edges[1:] > edges[:-1]).all():
+            raise BadSpectrum("uncalibratable: its peaks fit no rising mass axis")
+        cells = resample(spectrum.mz, spectrum.intensity, area, edges)
+        smoothed = self._smooth(cells)
+        noise = methods.noise_level(smoothed)
+        half_window = round(self.settings.baseline_widths * CELLS_PER_WIDTH)
+        baseline = methods.baseline(smoothed, self.settings.baseline, half_window, noise=noise)
+        values = smoothed - baseline
+        current = total_ion_current(values, self.grid.cell_da)
+        if not current > 0:
+            raise BadSpectrum("noise only: nothing rises above its baseline")
+        # The mean intensity over the range becomes 1.
+        scale = 1.0 if self.settings.normalisation == "none" else current / float(np.ptp(self.recipe.range))
+        found = methods.pick_peaks(values, noise, CELLS_PER_WIDTH // 2, self.settings.snr)
+        peaks = np.array([self.grid.mz_at(found.position), found.height / scale, found.snr])
+        values /= np.float32(scale)
+        values[: np.searchsorted(edges[1:], spectrum.mz[0])] = np.nan
+        values[np.searchsorted(edges, spectrum.mz[-1]) :] = np.nan
+        figures |= {
+            "tic": current,
+            "peaks": len(found.snr),
+            "dead_share": np.count_nonzero(cells[1:] == cells[:-1]) / len(cells),
+        }
+        return Trace(values, smoothed, baseline, noise, scale, peaks, warp, calibrants, figures)
+
+    def _clipped_widths(self, spectrum: Spectrum) -> float:
+        """For how many peak widths the trace sits at its own ceiling."""
+        start, stop = np.searchsorted(spectrum.mz, self.recipe.range)
+        mz, intensity = spectrum.mz[start:stop], spectrum.intensity[start:stop]
+        pairs, first = count_at(intensity, check_not_flat(intensity))
+        # Two or three equal points at an apex are rounding, however coarse the sampling.
+        return float(pairs * (mz[first + 1] - mz[first]) / self.grid.width_da(mz[first])) if pairs > 2 else 0.0
+
+    def _calibrate(self, peaks: Located, figures: dict[str, float]) -> tuple[Warp, Calibration | None]:
+        figures["clear_peaks"] = int(np.count_nonzero(peaks.snr >= CLEAR_SNR))
+        if not (len(self.reference) or len(self.calibrants)):
+            return Warp(), None
+        fit = (self.reference if len(self.reference) else self.calibrants).fit(peaks)
+        middle = self.grid.mz[len(self.grid) // 2]
+        matched = fit.residual_ppm[~np.isnan(fit.residual_ppm)]
+        figures |= {
+            "matched": len(matched),
+            "shift_ppm": float(1e6 * (fit.warp.observed(middle) / middle - 1)),
+            "residual_ppm": float(np.sqrt(matched @ matched / len(matched))) if len(matched) else np.nan,
+        }
+        if not len(self.reference):
+            return fit.warp, fit
+        return fit.warp, self._calibrant_residuals(peaks, fit.warp) if len(self.calibrants) else None
+
+    def _calibrant_residuals(self, peaks: Located, warp: Warp) -> Calibration:
+        """The reference peaks already lie on the calibrants' axis, so these only check the result."""
+        expected = warp.observed(self.calibrants.mz)
+        candidates = np.append(peaks.mz, np.inf)
+        nearest = candidates[np.abs(candidates - expected[:, None]).argmin(axis=1)]
+        observed = np.where(np.abs(nearest - expected) < 0.5 * self.grid.width_da(expected), nearest, np.nan)
+        return Calibration(warp, observed, 1e6 * (observed / expected - 1))
+
+    def _smooth(self, cells: Array) -> Array:
+        method, width = self.settings.smoothing, self.settings.smoothing_widths * CELLS_PER_WIDTH
+        if method == "gaussian":
+            return methods.gaussian(cells, width)
+        if method == "savitzky-golay":
+            return methods.savitzky_golay(cells, max(round(1.25 * width), 2))  # passes the same band
+        if method == "wavelet":
+            return methods.wavelet(cells, _WAVELET_THRESHOLD * methods.noise_level(cells), _WAVELET_LEVELS)
+        return cells
