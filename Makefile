@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test lint
 
 demo: .venv/installed
-	$(BIN)/msengine demo --force
+	$(BIN)/msengine demo
 
 test: .venv/installed
 	$(BIN)/pytest

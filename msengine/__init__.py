@@ -1,0 +1,69 @@
+"""From MALDI-TOF spectra to validated, frozen signatures. docs/python.md is the reference."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from .errors import InputError as InputError
+from .version import __version__ as __version__
+
+if TYPE_CHECKING:
+    from .describing import info as info
+    from .exporting import export as export
+    from .fitting import fit as fit
+    from .matrix import FeatureMatrix as FeatureMatrix
+    from .models.estimators import WFCCM as WFCCM
+    from .models.estimators import CompoundCox as CompoundCox
+    from .outcomes import Label as Label
+    from .outcomes import Survival as Survival
+    from .readers.feature_table import import_table as import_table
+    from .readers.sheet import read_sheet as read_sheet
+    from .readers.spectra import read_spectrum as read_spectrum
+    from .report.qc_page import qc as qc
+    from .scoring import score as score
+    from .signature import Signature as Signature
+    from .signature import read_signature as read_signature
+    from .spectra.process import extract as extract
+    from .spectra.process import process as process
+    from .spectra.recipe import Recipe as Recipe
+    from .spectra.settings import make_settings as make_settings
+    from .stats.reproducibility import reproducibility as reproducibility
+    from .stats.screens import screen as screen
+    from .store import read_store as read_store
+    from .store import write_store as write_store
+    from .table_writer import write_table as write_table
+    from .validation.resampling import Resampling as Resampling
+
+# Imported on first use, so that a command pays only for the libraries it needs.
+_EXPORTS = {
+    "describing": ["info"],
+    "exporting": ["export"],
+    "fitting": ["fit"],
+    "matrix": ["FeatureMatrix"],
+    "models.estimators": ["CompoundCox", "WFCCM"],
+    "outcomes": ["Label", "Survival"],
+    "readers.feature_table": ["import_table"],
+    "readers.sheet": ["read_sheet"],
+    "readers.spectra": ["read_spectrum"],
+    "report.qc_page": ["qc"],
+    "scoring": ["score"],
+    "signature": ["Signature", "read_signature"],
+    "spectra.process": ["extract", "process"],
+    "spectra.recipe": ["Recipe"],
+    "spectra.settings": ["make_settings"],
+    "stats.reproducibility": ["reproducibility"],
+    "stats.screens": ["screen"],
+    "store": ["read_store", "write_store"],
+    "table_writer": ["write_table"],
+    "validation.resampling": ["Resampling"],
+}
+_MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'msengine' has no attribute {name!r}")
+    return getattr(importlib.import_module(f".{_MODULE_OF[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return ["InputError", "__version__", *_MODULE_OF]

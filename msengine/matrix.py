@@ -10,6 +10,7 @@ from msengine_kernels.jit import Array
 
 from .errors import InputError, listing
 from .readers.sheet import Sheet
+from .spectra.recipe import Recipe
 
 # Row columns that describe one spectrum, and so have no meaning for a sample.
 SPECTRUM_COLUMNS = ("file", "status", "reason")
@@ -33,6 +34,7 @@ class FeatureMatrix:
     layers: dict[str, Array] = field(default_factory=dict)
     provenance: dict[str, Any] = field(default_factory=dict)
     conflicts: dict[str, list[str]] = field(default_factory=dict)
+    recipe: Recipe | None = None
 
     def __post_init__(self) -> None:
         shape = len(self.rows), len(self.features)
@@ -49,6 +51,11 @@ class FeatureMatrix:
     def notes(self) -> list[str]:
         """What the last step passed over, merged or changed."""
         return list(self.provenance["steps"][-1]["notes"]) if self.provenance.get("steps") else []
+
+    @property
+    def has_data(self) -> Array:
+        """Which rows hold any value."""
+        return np.asarray(~np.isnan(self.values).all(axis=1))
 
     def take(self, rows: Any = slice(None), features: Any = slice(None)) -> "FeatureMatrix":
         """A part of the matrix, by positions or masks."""

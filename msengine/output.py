@@ -18,7 +18,7 @@ def check_output(path: PathLike, force: bool, inputs: Iterable[object] = ()) -> 
         raise InputError(f"{target} is a folder; give the name of a file to write")
     if target.exists():
         paths = (Path(item) for item in inputs if isinstance(item, str | os.PathLike))
-        if any(source.exists() and target.samefile(source) for source in paths):
+        if any(os.path.exists(source) and target.samefile(source) for source in paths):  # noqa: PTH110 (never raises)
             raise InputError(f"{target} is also an input; write to another file")
         if not force:
             raise InputError(f"{target} exists; use --force to overwrite it")

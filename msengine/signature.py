@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
+import numpy as np
 from msgspec import Meta
 from msgspec.structs import replace
 
 from .errors import InputError, listing
+from .models.linear_score import LinearScore
 from .output import PathLike, write_whole
 from .readers.content import read_file, to_text
 from .spectra.recipe import Frozen, Limits, Positive, Recipe, window_bins
@@ -95,6 +97,12 @@ class Signature(Frozen, frozen=True, kw_only=True):
     @property
     def features(self) -> list[str]:
         return [term.feature for term in self.terms]
+
+    @property
+    def linear_score(self) -> LinearScore:
+        """Scores an array of samples by terms."""
+        numbers = np.array([(term.weight, term.center, term.scale, term.fill) for term in self.terms], np.float64)
+        return LinearScore(np.arange(len(self.terms)), *numbers.T)
 
     def save(self, path: PathLike, force: bool = False) -> None:
         text = msgspec.json.format(msgspec.json.encode(self), indent=2).decode()

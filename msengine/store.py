@@ -6,12 +6,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import h5py
+import msgspec
 import numpy as np
 import pandas as pd
 
 from .errors import InputError
 from .matrix import FeatureMatrix
 from .output import PathLike, write_whole
+from .spectra.recipe import Recipe
 from .version import __version__
 
 FORMAT, FORMAT_VERSION = "msengine-store", 1
@@ -57,8 +59,9 @@ def read_store(source: StoreLike) -> FeatureMatrix:
                 layers={name: layer[()] for name, layer in file["layers"].items()},
                 provenance=json.loads(file["provenance"][()]),
                 conflicts=json.loads(file["conflicts"][()]),
+                recipe=msgspec.json.decode(file["recipe"][()], type=Recipe) if "recipe" in file else None,
             )
-        except (KeyError, OSError, ValueError) as error:
+        except (KeyError, OSError, ValueError, msgspec.DecodeError) as error:
             raise InputError(f"{source} is damaged ({error})") from None
 
 
@@ -69,7 +72,7 @@ def write_store(matrix: FeatureMatrix, path: PathLike, force: bool = False) -> N
 
 def write_matrix(file: h5py.File, matrix: FeatureMatrix) -> None:
     """Write the matrix into an open file, in place of any that is there."""
-    for name in {"values", "rows", "features", "layers", "provenance", "conflicts"} & set(file):
+    for name in {"values", "rows", "features", "layers", "provenance", "conflicts", "recipe"} & set(file):
         del file[name]
     file.attrs.update(
         format=FORMAT,
@@ -81,6 +84,8 @@ def write_matrix(file: h5py.File, matrix: FeatureMatrix) -> None:
     )
     file["values"] = np.asarray(matrix.values, np.float64)
     file["provenance"], file["conflicts"] = json.dumps(matrix.provenance), json.dumps(matrix.conflicts)
+    if matrix.recipe:
+        file["recipe"] = msgspec.json.encode(matrix.recipe).decode()
     _write_table(file.create_group("rows"), matrix.rows)
     _write_table(file.create_group("features"), matrix.features)
     layers = file.create_group("layers")
@@ -104,5 +109,5 @@ def _read_table(group: h5py.Group) -> pd.DataFrame:
     for number in range(len(group)):
         dataset = group[str(number)]
         cells = dataset.asstr()[()] if dataset.dtype == object else dataset[()]
-        columns[dataset.attrs["name"]] = np.where(cells == "", None, cells) if dataset.dtype == object else cells  # type: ignore[call-overload]
+        columns[dataset.attrs["name"]] = np.where(cells == "", None, cells) if dataset.dtype == object else cells
     return pd.DataFrame(columns)

@@ -1,0 +1,1 @@
+"""The msengine command: arguments in, one library call, output."""

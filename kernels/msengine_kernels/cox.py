@@ -2,19 +2,20 @@
 
 import numpy as np
 
+from .exponential import linear_exp
 from .jit import Array, kernel
 from .standardise import standardise
 from .status import CONSTANT, NOT_CONVERGED, OK, SEPARATING, TOO_FEW
 
 
 @kernel
-def _derivatives(x: Array, last: Array, event: Array, beta: float, efron: bool) -> tuple[float, float]:
+def _derivatives(x: Array, risks: Array, last: Array, event: Array, efron: bool) -> tuple[float, float]:
     """Score and information. Rows run from late to early; `last` closes each group of tied times."""
     score = information = 0.0
     s0 = s1 = s2 = d0 = d1 = d2 = 0.0
     deaths = 0
     for i in range(len(x)):
-        risk = np.exp(beta * x[i]) if beta != 0 else 1.0
+        risk = risks[i]
         s0, s1, s2 = s0 + risk, s1 + risk * x[i], s2 + risk * x[i] * x[i]
         if event[i]:
             deaths += 1
@@ -59,7 +60,7 @@ def cox_screen(features: Array, rows: Array, time: Array, event: Array, efron: b
     """
     out = np.full((len(features), 4), np.nan)
     values, died = np.empty(len(rows)), np.empty(len(rows), np.bool_)
-    closes = np.empty(len(rows), np.bool_)
+    closes, risks = np.empty(len(rows), np.bool_), np.empty(len(rows))
     for j in range(len(features)):
         n, deaths, previous = 0, 0, np.nan
         for row in rows:
@@ -76,10 +77,11 @@ def cox_screen(features: Array, rows: Array, time: Array, event: Array, efron: b
             beta, low, high = 0.0, -np.inf, np.inf
             status = NOT_CONVERGED
             for _ in range(60):
-                score, information = _derivatives(x, last, dead, beta, efron)
+                linear_exp(x, 0.0, beta, risks)
+                score, information = _derivatives(x, risks, last, dead, efron)
                 score, information = score - ridge * beta, information + ridge
                 step = score / information
-                if information > 0 and abs(step) < 1e-9:
+                if information > 0 and abs(step) < 1e-8:
                     out[j, 0], out[j, 1], status = (beta + step) / sd, information**-0.5 / sd, OK
                     break
                 # The score falls with beta, so its sign brackets the root; overflow means too far.

@@ -1,7 +1,9 @@
 """The one decorator that compiles every kernel."""
 
 import contextlib
+import functools
 import hashlib
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -23,6 +25,17 @@ class _AllSourcesCache(FunctionCache):
 
     def _index_key(self, sig: Any, codegen: Any) -> tuple[Any, ...]:
         return (*super()._index_key(sig, codegen), _SOURCES)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        compiled = super().load_overload(sig, target_context)
+        if compiled is None:
+            _announce_compiling()
+        return compiled
+
+
+@functools.cache
+def _announce_compiling() -> None:
+    logging.getLogger(__name__).info("Compiling kernels for this machine; later runs reuse them.")
 
 
 def _compiler(**options: Any) -> Callable[[Function], Function]:

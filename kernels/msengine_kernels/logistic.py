@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .jit import Array, kernel
+from .exponential import linear_exp
+from .jit import Array, kernel, vector_kernel
 from .standardise import standardise
 from .status import CONSTANT, NOT_CONVERGED, OK, SEPARATING, TOO_FEW
 
@@ -19,16 +20,17 @@ def _likelihood_shape(x: Array, case: Array) -> int:
     return SEPARATING if above or below else OK
 
 
-@kernel
+@vector_kernel
 def _newton(x: Array, case: Array, cases: int, ridge: float) -> tuple[float, float]:
     """Slope and standard error, or NaN."""
     intercept, beta = np.log(cases / (len(x) - cases)), 0.0
     step0 = step1 = 0.0
-    previous = np.inf
+    previous, odds_against = np.inf, np.empty(len(x))
     for _ in range(100):
         g0, g1, h00, h01, h11 = 0.0, -ridge * beta, 0.0, 0.0, ridge
+        linear_exp(x, -intercept, -beta, odds_against)
         for i in range(len(x)):
-            p = 1 / (1 + np.exp(-intercept - beta * x[i]))
+            p = 1 / (1 + odds_against[i])
             residual, weight = case[i] - p, p * (1 - p)
             g0, g1 = g0 + residual, g1 + residual * x[i]
             h00, h01, h11 = h00 + weight, h01 + weight * x[i], h11 + weight * x[i] * x[i]

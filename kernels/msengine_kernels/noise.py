@@ -10,7 +10,7 @@ _CLIP, _CLIPPED_MEAN = 2.5, 0.6555
 
 
 @vector_kernel
-def _mean_below(values: Array, limit: np.float32) -> float:
+def _mean_below(values: Array, limit: np.float32) -> np.float32:
     total, count = np.float32(0), np.float32(0)
     for i in range(len(values)):
         size = abs(values[i])

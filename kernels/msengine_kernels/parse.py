@@ -80,7 +80,7 @@ def _number(text: Array, at: np.uint64, decimal: int) -> tuple[float, np.uint64]
         first = at
         exponent = 0
         while 48 <= text[at] <= 57:
-            exponent = min(exponent * 10 + np.int64(text[at]) - 48, 100_000)
+            exponent = min(exponent * 10 + int(text[at]) - 48, 100_000)
             at += _ONE
         valid = valid and at != first
         power += sign * exponent
@@ -95,13 +95,13 @@ def _number(text: Array, at: np.uint64, decimal: int) -> tuple[float, np.uint64]
 
 @bare_kernel
 def _is_padding(byte: int, separator: int) -> bool:
-    return byte == _SPACE or byte == _QUOTE or (byte == _TAB and separator != _TAB)  # noqa: SIM109
+    return byte == _SPACE or byte == _QUOTE or (byte == _TAB and separator != _TAB)
 
 
 @bare_kernel
 def parse_pairs(
     text: Array, start: int, separator: int, decimal: int, columns: tuple[int, int, int], x: Array, y: Array
-) -> tuple[int, int]:
+) -> tuple[int, np.int64]:
     """Read two columns of `text`, which must end with a line break, into `x` and `y`.
 
     `columns` holds the position of x, the position of y and the number of columns. A separator of

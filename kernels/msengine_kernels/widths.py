@@ -6,7 +6,7 @@ from .jit import Array, kernel
 
 
 @kernel
-def _floor(trace: Array, apex: int, step: int, reach: int) -> float:
+def _floor(trace: Array, apex: int, step: np.int64, reach: int) -> float:
     """The lowest point on one side, before the trace climbs above the apex."""
     lowest = trace[apex]
     for k in range(1, reach + 1):
@@ -18,7 +18,7 @@ def _floor(trace: Array, apex: int, step: int, reach: int) -> float:
 
 
 @kernel
-def _distance_down_to(trace: Array, apex: int, step: int, level: float) -> float:
+def _distance_down_to(trace: Array, apex: int, step: np.int64, level: float) -> float:
     k = 1
     while trace[apex + step * k] > level:
         k += 1
@@ -34,7 +34,7 @@ def peak_widths(trace: Array, noise: Array, min_snr: float, reach: int) -> Array
     for i in range(reach, len(trace) - reach):
         if not (trace[i] > trace[i - 1] and trace[i] >= trace[i + 1]):
             continue
-        back, ahead = np.int64(-1), np.int64(1)
+        back, ahead = np.int64(-1), np.int64(1)  # plain literals would compile each helper twice
         left, right = _floor(trace, i, back, reach), _floor(trace, i, ahead, reach)
         prominence = np.float64(trace[i]) - max(left, right)
         # A bump on a neighbour's flank would look narrower than it is.

@@ -3,16 +3,17 @@
 import zlib
 from pathlib import Path
 from typing import IO
+from zipfile import BadZipFile
 
 from isal import igzip, isal_zlib
 
 from ..errors import InputError
 
-UNPACK_ERRORS = (OSError, EOFError, zlib.error, isal_zlib.error)
+UNPACK_ERRORS: tuple[type[Exception], ...] = (OSError, EOFError, zlib.error, isal_zlib.error, BadZipFile, InputError)
 
 
 def unpacked(stream: IO[bytes], name: str) -> IO[bytes]:
-    return igzip.open(stream) if name.lower().endswith(".gz") else stream  # type: ignore[return-value]
+    return igzip.open(stream) if name.lower().endswith(".gz") else stream
 
 
 def read_limited(stream: IO[bytes], limit: int) -> bytes:
@@ -29,7 +30,7 @@ def read_file(path: Path, limit: int) -> bytes:
     try:
         with path.open("rb") as stream:
             return read_limited(unpacked(stream, path.name), limit)
-    except (*UNPACK_ERRORS, InputError) as error:
+    except UNPACK_ERRORS as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
 
 

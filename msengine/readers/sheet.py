@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -29,7 +30,7 @@ class Sheet:
     notes: tuple[str, ...] = ()
 
 
-SheetLike = PathLike | pd.DataFrame | Sheet
+SheetLike: TypeAlias = PathLike | pd.DataFrame | Sheet
 
 
 def read_sheet(source: SheetLike, columns: Mapping[str, str] | None = None) -> Sheet:

@@ -25,7 +25,11 @@ class SpectrumReader(ExitStack):
     def __init__(self) -> None:
         super().__init__()
         self._archives: dict[int, tuple[Path, zipfile.ZipFile]] = {}
-        self.callback(lambda: [archive.close() for _, archive in self._archives.values()])
+        self.callback(self._close_archives)
+
+    def _close_archives(self) -> None:
+        for _, archive in self._archives.values():
+            archive.close()
 
     def read(self, source: Source) -> Iterator[Reading]:
         """Each spectrum by name, or the reason it cannot be read. Several in a file are `file#scan`."""
@@ -53,7 +57,7 @@ class SpectrumReader(ExitStack):
                     yield "", parse_text_spectrum(read_limited(content, MAX_BYTES))
         except InputError as error:
             yield "rest", BadSpectrum(str(error))
-        except (*UNPACK_ERRORS, zipfile.BadZipFile) as error:
+        except UNPACK_ERRORS as error:
             yield "rest", BadSpectrum(f"unreadable: {getattr(error, 'strerror', None) or error}")
 
     def _acqu(self, source: Source) -> bytes:

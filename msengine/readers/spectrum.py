@@ -46,7 +46,7 @@ class Spectrum:
             raise BadSpectrum(f"unreadable: only {len(x)} distinct positive m/z values")
         if _is_irregular(x):
             raise BadSpectrum(f"unevenly spaced: {PEAK_LIST}")
-        return cls(np.require(x, requirements="CW"), np.require(y, requirements="CW"))
+        return cls(np.require(x, requirements=["C", "W"]), np.require(y, requirements=["C", "W"]))
 
 
 def _merge_repeats(mz: Array, intensity: Array) -> tuple[Array, Array]:
@@ -63,4 +63,4 @@ def _is_irregular(mz: Array) -> bool:
     stride = (len(mz) - 8) // 64
     first, middle, last = mz[:-8:stride], mz[4:-4:stride], mz[8::stride]
     uneven = np.abs(first + last - 2 * middle) > 0.13 * (last - first)
-    return 3 * np.count_nonzero(uneven) > len(uneven)
+    return 3 * int(np.count_nonzero(uneven)) > len(uneven)

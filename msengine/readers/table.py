@@ -152,7 +152,11 @@ def _trimmed(column: Any) -> Any:
 
 def _tidy(names: list[str], columns: list[Any], where: str) -> pd.DataFrame:
     names = [name or "" for name in _trimmed(pa.array(names, pa.string())).to_pylist()]
-    kept = [(name, column) for name, column in zip(names, map(_trimmed, columns), strict=True) if name or column.null_count < len(column)]
+    kept = [
+        (name, column)
+        for name, column in zip(names, map(_trimmed, columns), strict=True)
+        if name or column.null_count < len(column)
+    ]
     repeated = [name or "(blank)" for name, count in Counter(name for name, _ in kept).items() if count > 1]
     if repeated:
         raise InputError(f"{where}: more than one column is called {listing(repeated)}")

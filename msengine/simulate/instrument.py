@@ -29,7 +29,8 @@ class Instrument:
     @cached_property
     def mz(self) -> Array:
         """Evenly spaced in flight time."""
-        return np.linspace(*np.sqrt(self.mz_range), self.points) ** 2
+        first, last = np.sqrt(self.mz_range)
+        return np.linspace(first, last, self.points) ** 2
 
     def width(self, mz: Any) -> Array:
         return mz / np.exp(np.interp(np.log(mz), np.log(self.mz_range), np.log(self.resolution)))
@@ -70,7 +71,7 @@ class Instrument:
         signal = self.background(mz, rng.lognormal(0, 0.1)) * rng.lognormal(0, 0.15)
         x, y = self._profile
         widths = self.width(masses) * rng.lognormal(0, 0.03)
-        starts, stops = np.searchsorted(mz, masses + x[0] * widths), np.searchsorted(mz, masses + x[-1] * widths)
+        starts, stops = (np.searchsorted(mz, masses + x[0] * widths), np.searchsorted(mz, masses + x[-1] * widths))
         for mass, height, width, start, stop in zip(masses, heights, widths, starts, stops, strict=True):
             signal[start:stop] += height * np.interp((mz[start:stop] - mass) / width, x, y)
         signal *= gain

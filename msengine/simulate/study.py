@@ -72,7 +72,10 @@ def make_study(
     z = rng.standard_normal((patients, peaks))
     cancer = rng.permutation(patients) % 2 == 0
     severity = rng.standard_normal(patients)
-    z += 1.3 * cancer[:, None] * table["diagnosis_effect"].to_numpy() + 1.5 * severity[:, None] * table["survival_effect"].to_numpy()
+    z += (
+        1.3 * cancer[:, None] * table["diagnosis_effect"].to_numpy()
+        + 1.5 * severity[:, None] * table["survival_effect"].to_numpy()
+    )
     present = rng.random((patients, peaks)) < table["prevalence"].to_numpy()
     amounts = table["height"].to_numpy() * np.exp(z * rng.uniform(0.2, 0.45, peaks)) * present
     log_hazard = 1.2 * severity
@@ -103,7 +106,7 @@ def _peak_table(instrument: Instrument, count: int, rng: np.random.Generator) ->
             masses.append(mz)
     if len(masses) < count:
         raise InputError(f"only {len(masses)} peaks fit at this resolution, not {count}")
-    snr = np.exp(rng.uniform(*np.log(_SNR_RANGE), count))
+    snr = np.exp(rng.uniform(np.log(_SNR_RANGE[0]), np.log(_SNR_RANGE[1]), count))
     snr[: len(known)] = rng.uniform(60, _SNR_RANGE[1], len(known))
     strong = len(known) + np.argsort(-snr[len(known) :])[: max(count // 2, 3 * _MARKERS)]
     chosen = rng.permutation(strong)

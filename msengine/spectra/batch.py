@@ -21,14 +21,24 @@ from ..readers.sheet import Sheet
 from ..readers.sources import Source, find_sources, stem
 from ..readers.spectra import SpectrumReader
 from ..readers.spectrum import Spectrum
-from .calibration import Warp
+from .calibration import Calibration, Warp
 from .plates import calibrate_spot, plate_warps
 from .quality import trace_fault
 from .settings import Settings
 from .traces import Trace, Tracer, check_not_flat
 
 Progress = Callable[[int, int], None]  # files done, files in all
-FIGURES = ("tic", "peaks", "clear_peaks", "matched", "shift_ppm", "residual_ppm", "clipped_widths", "dead_share")
+FIGURES = (
+    "tic",
+    "peaks",
+    "clear_peaks",
+    "matched",
+    "shift_ppm",
+    "residual_ppm",
+    "noise",
+    "clipped_widths",
+    "dead_share",
+)
 _FILES_PER_TASK = 32
 
 
@@ -40,7 +50,7 @@ class _Kept:
     values: Array | None = None
     peaks: Array | None = None
     warp: tuple[float, float, float] = (np.nan, np.nan, np.nan)
-    calibrants: tuple[Array, Array] | None = None
+    calibrants: Calibration | None = None
 
 
 @dataclass(frozen=True)
@@ -62,7 +72,7 @@ class Block:
         for row, kept in enumerate(spectra):
             traces[row] = np.nan if kept.values is None else kept.values
             if kept.calibrants:
-                calibrants[:, row] = kept.calibrants
+                calibrants[:, row] = kept.calibrants.observed_mz, kept.calibrants.residual_ppm
         peaks = [np.empty((0, 3)) if kept.peaks is None else kept.peaks.T for kept in spectra]
         return cls(
             [kept.record for kept in spectra],
@@ -120,7 +130,9 @@ class Batch:
                         self.notes.append(f"the calibrant spot {name} was not used: {fit}")
         self._plate_warps = plate_warps(spots)
         if spots:
-            self.notes.append(f"{len(spots)} calibrant spots calibrated {len(self._plate_warps)} plates; they are not samples")
+            self.notes.append(
+                f"{len(spots)} calibrant spots calibrated {len(self._plate_warps)} plates; they are not samples"
+            )
         return bool(self._plate_warps)
 
     def _study_spectra(self, source: Source) -> Iterator[tuple[str, int | None, Spectrum | BadSpectrum]]:
@@ -155,7 +167,9 @@ class Batch:
     def stream(self, tracer: Tracer, progress: Progress | None) -> Iterator[Block]:
         recipe = tracer.recipe
         if recipe.plate_calibration and not recipe.reference_mz and not self._plate_warps:
-            raise InputError("this Recipe calibrates each plate: give its calibrant spots the role 'calibrant' in the sheet")
+            raise InputError(
+                "this Recipe calibrates each plate: give its calibrant spots the role 'calibrant' in the sheet"
+            )
 
         def work(sources: Sequence[Source]) -> Block:
             kept = [_process(*found, tracer) for source in sources for found in self._study_spectra(source)]
@@ -181,7 +195,7 @@ class Batch:
         """One row a spectrum: its name, sample, reason for rejection, sheet columns and QC figures."""
         if not records:
             raise InputError("the files hold only calibrant spots")
-        found = pd.DataFrame(records).reindex(columns=["file", "row", "reason", "checksum", *FIGURES])
+        found = pd.DataFrame(records, columns=["file", "row", "reason", "checksum", *FIGURES])
         rows = pd.DataFrame({"file": found["file"], "sample": found["file"].map(stem), "reason": found["reason"]})
         alike = rows["sample"].duplicated(keep=False)  # a.txt and a.csv are two samples
         rows.loc[alike, "sample"] = rows.loc[alike, "file"]
@@ -200,7 +214,9 @@ class Batch:
         self.notes += sheet.notes
         if not listed.all():
             names = rows["file"][~listed]
-            self.notes.append(f"{len(names)} spectra have no row in {sheet.name}, so each is a sample of its own: {listing(names)}")
+            self.notes.append(
+                f"{len(names)} spectra have no row in {sheet.name}, so each is a sample of its own: {listing(names)}"
+            )
             clash = ~listed & rows["sample"].isin(sheet.rows["sample"])
             rows.loc[clash, "sample"] = rows.loc[clash, "file"]
         unused = sheet.rows.drop(index=list({*positions[listed].astype(int), *self._spot_rows}))
@@ -220,10 +236,10 @@ def _process(name: str, row: int | None, spectrum: Spectrum | BadSpectrum, trace
     try:
         if isinstance(spectrum, BadSpectrum):
             raise spectrum
-        record["checksum"] = crc32(spectrum.intensity)  # type: ignore[arg-type]
+        record["checksum"] = crc32(spectrum.intensity)
         trace: Trace = tracer.trace(spectrum)
     except BadSpectrum as problem:
         return _Kept(record | {"reason": str(problem)})
-    record |= trace.figures | {"reason": trace_fault(trace.figures, tracer.recipe)}
+    record |= trace.figures | {"reason": trace_fault(trace.figures, tracer.recipe), "clear_mz": trace.clear_mz}
     warp, fit = trace.warp, trace.calibrants
-    return _Kept(record, trace.values, trace.peaks, (warp.a, warp.b, warp.c), fit and (fit.observed_mz, fit.residual_ppm))
+    return _Kept(record, trace.values, trace.peaks, (warp.a, warp.b, warp.c), fit)

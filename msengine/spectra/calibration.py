@@ -13,7 +13,8 @@ from . import methods
 from .grid import CELLS_PER_WIDTH, Grid
 
 _MAX_SHIFT_WIDTHS = 12
-_LOCATING_WIDTH = 0.9 * CELLS_PER_WIDTH
+# In peak widths: wide enough to quieten the noise, narrow enough to show a shoulder.
+LOCATING_WIDTH = 0.75
 
 
 @dataclass(frozen=True)
@@ -54,15 +55,12 @@ class Located:
         return Located(self.mz[keep], self.snr[keep])
 
 
-def curvature_peaks(bend: Array, snr: float) -> tuple[methods.Peaks, Array]:
-    """The peaks of a curvature trace, and its noise."""
+def locate_peaks(cells: Array, grid: Grid) -> tuple[Located, Array]:
+    """The peaks of an unsmoothed trace's curvature, and the noise of that curvature."""
+    bend = methods.curvature(cells, LOCATING_WIDTH * CELLS_PER_WIDTH)
     noise = local_spread(bend, methods.NOISE_BLOCK_WIDTHS * CELLS_PER_WIDTH)
-    return methods.pick_peaks(bend, noise, CELLS_PER_WIDTH // 2, snr), noise
-
-
-def locate_peaks(cells: Array, grid: Grid) -> Located:
-    peaks, _ = curvature_peaks(methods.curvature(cells, _LOCATING_WIDTH), 3.0)
-    return Located(grid.mz_at(peaks.position), peaks.snr)
+    peaks = methods.pick_peaks(bend, noise, CELLS_PER_WIDTH // 2, 3.0)
+    return Located(grid.mz_at(peaks.position), peaks.snr), noise
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from .recipe import Landmark, Recipe
 from .settings import HAEMOGLOBIN
 
 MIN_LANDMARKS, _MOST_LANDMARKS = 8, 300
-_LANDMARK_SNR = 3.0
+_LANDMARK_SNR = 2.0
 
 
 def measure(traces: Array, grid: Grid, low: Array, high: Array, how: str = "area") -> Array:

@@ -1,73 +1,48 @@
 """Finding the cohort's peaks: weak common ones in the mean, rare strong ones in single spectra."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from msengine_kernels.jit import Array
 
 from ..errors import InputError
-from ..parallel import ordered_map
 from . import methods
-from .calibration import curvature_peaks
+from .calibration import LOCATING_WIDTH
 from .grid import CELLS_PER_WIDTH, Grid
 from .learn_reference import peak_density
 from .recipe import Bin, Recipe, named_bins, window_bins
+from .settings import Settings
 
 MAX_BINS = 100_000
 BIN_HALF_WIDTH = 0.4  # in peak widths
-_SHARPNESS = 0.45 * CELLS_PER_WIDTH
-_MEAN_SNR = 4.5
+_MEAN_SNR = 4.2
 _FLOOR_SNR = 0.25  # of a single spectrum: without it the bins would grow with the cohort for ever
-_RARE_SNR, _RARE_SHARE = 5.0, 0.02
+_RARE_SHARE = 0.02
 
 
-@dataclass(frozen=True)
-class Survey:
-    """Means over the cohort's traces, cell by cell."""
-
-    count: int
-    mean: Array
-    bend: Array
-    bend_squared: Array
-    bend_noise_squared: Array
-    strong_peaks: Array  # the share of spectra with one in the cell
+def mean_trace(blocks: Iterable[Array]) -> Array:
+    total, count = np.zeros(1), np.zeros(1)
+    for traces in blocks:
+        observed = ~np.isnan(traces)
+        total, count = total + traces.sum(axis=0, where=observed), count + observed.sum(axis=0)
+    return total / np.maximum(count, 1)
 
 
-def _block_sums(traces: Array) -> tuple[int, Array]:
-    sums = np.zeros((5, traces.shape[1]), np.float32)
-    for trace in traces:
-        trace[np.isnan(trace)] = 0
-        bend = methods.curvature(trace, _SHARPNESS)
-        peaks, noise = curvature_peaks(bend, _RARE_SNR)
-        sums[0] += trace
-        sums[1] += bend
-        sums[2] += bend * bend
-        sums[3] += noise * noise
-        sums[4, np.rint(peaks.position).astype(np.intp)] += 1
-    return len(traces), sums
+def detect_peaks(mean: Array, bend_noise: Array, clear_mz: Sequence[Array], grid: Grid, settings: Settings) -> Array:
+    """The m/z of the cohort's peaks, from its mean trace and each spectrum's clear peaks."""
+    count = len(clear_mz)
+    # Smooth the mean just as far as single spectra were when their curvature's noise was measured.
+    done = settings.smoothing_widths if settings.smoothing == "gaussian" else 0.0
+    sharpness = np.sqrt(max(LOCATING_WIDTH**2 - done**2, 0.4**2))
+    bend = methods.curvature(mean, sharpness * CELLS_PER_WIDTH) * (LOCATING_WIDTH / sharpness) ** 2
+    error = bend_noise * max(_MEAN_SNR / np.sqrt(count), _FLOOR_SNR)
+    common = methods.pick_peaks(bend, error, CELLS_PER_WIDTH // 2, settings.snr / 3).position
+    common = common[mean[np.rint(common).astype(np.intp)] > 0]
 
-
-def survey(blocks: Iterable[Array], cells: int, jobs: int | None) -> Survey:
-    count, totals = 0, np.zeros((5, cells))
-    for size, sums in ordered_map(_block_sums, blocks, jobs):
-        count += size
-        totals += sums
-    return Survey(count, *(totals / count))
-
-
-def detect_peaks(cohort: Survey, grid: Grid, snr: float) -> Array:
-    """The m/z of the cohort's peaks. `snr` scales the thresholds, which are set for the usual 3."""
-    strictness = snr / 3
-    bend_noise = np.sqrt(cohort.bend_noise_squared)
-    error = bend_noise * max(_MEAN_SNR / np.sqrt(cohort.count), _FLOOR_SNR)
-    common = methods.pick_peaks(cohort.bend, error, CELLS_PER_WIDTH // 2, strictness).position
-    common = common[cohort.mean[np.rint(common).astype(np.intp)] > 0]
-
-    share = peak_density(np.arange(len(grid)), cohort.strong_peaks, grid)
-    needed = 0.75 * max(_RARE_SHARE, min(2 / cohort.count, 0.25))
-    rare = methods.pick_peaks(share, needed, CELLS_PER_WIDTH, 1.0).position
+    density = peak_density(grid.position(np.concatenate(clear_mz)) - 0.5, grid)
+    needed = 0.75 * max(_RARE_SHARE * count, min(2, count / 4))
+    rare = methods.pick_peaks(density, needed, CELLS_PER_WIDTH, 1.0).position
     neighbours = np.r_[-np.inf, common, np.inf]
     after = np.searchsorted(neighbours, rare)
     apart = np.minimum(rare - neighbours[after - 1], neighbours[after] - rare) > CELLS_PER_WIDTH

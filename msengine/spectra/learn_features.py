@@ -1,5 +1,8 @@
 """Completing a Recipe from the cohort's stored traces: bins, landmarks and the QC limits on them."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
 from msgspec.structs import replace
 
@@ -8,9 +11,17 @@ from msengine_kernels.jit import Array
 from ..errors import InputError
 from ..parallel import ordered_map
 from . import quality, replicates
-from .features import MIN_LANDMARKS, Measured, Measurer, haemoglobin_heights, haemoglobin_ions, learn_landmarks, peak_areas
+from .features import (
+    MIN_LANDMARKS,
+    Measured,
+    Measurer,
+    haemoglobin_heights,
+    haemoglobin_ions,
+    learn_landmarks,
+    peak_areas,
+)
 from .grid import Grid
-from .learn_bins import choose_bins, detect_peaks, survey
+from .learn_bins import choose_bins, detect_peaks, mean_trace
 from .learn_front import Front
 from .recipe import Recipe
 from .trace_store import TraceStore
@@ -18,10 +29,10 @@ from .verdicts import spectrum_faults
 
 
 def learn_features(
-    front: Front, grid: Grid, store: TraceStore, usable: Array, samples: Array, jobs: int | None
+    front: Front, grid: Grid, store: TraceStore, records: list[dict[str, Any]], samples: Array, jobs: int | None
 ) -> tuple[Recipe, Measured, list[str]]:
     """The finished Recipe, every row measured by it, and notes. Rejected spectra are not learned from."""
-    recipe = front.recipe
+    recipe, usable = front.recipe, np.array([not record["reason"] for record in records])
     if len(ions := haemoglobin_ions(recipe.range)):
         heights = np.vstack([haemoglobin_heights(block, grid, recipe.range) for block in store.blocks()])
         levels = quality.learn_haemoglobin_levels(heights[usable], np.interp(ions, grid.mz, front.noise))
@@ -29,7 +40,11 @@ def learn_features(
         folds = quality.haemoglobin_fold(heights, recipe.limits)
         usable = usable & np.array([not quality.haemolysis_fault(fold, recipe) for fold in folds])
     for _ in range(3):
-        recipe, notes = _learn_bins(recipe, front.noise, grid, store, usable, jobs)
+        if not usable.any():
+            raise InputError("no spectrum passed quality control")
+        clear_mz = [records[row]["clear_mz"] for row in np.flatnonzero(usable)]
+        peaks = detect_peaks(mean_trace(store.blocks(usable)), front.bend_noise, clear_mz, grid, recipe.settings)
+        recipe, notes = _with_bins(recipe, peaks, front.noise, grid, store.blocks(usable))
         measured = Measured.join(ordered_map(Measurer(recipe, grid), store.blocks(), jobs))
         limit = quality.learn_min_likeness(quality.likeness(measured.profile[usable], recipe))
         recipe = replace(recipe, limits=replace(recipe.limits, min_likeness=limit))
@@ -42,19 +57,16 @@ def learn_features(
     return replace(recipe, limits=replace(recipe.limits, max_replicate_distance=distance)), measured, notes
 
 
-def _learn_bins(
-    recipe: Recipe, noise: Array, grid: Grid, store: TraceStore, usable: Array, jobs: int | None
+def _with_bins(
+    recipe: Recipe, peaks: Array, noise: Array, grid: Grid, blocks: Iterable[Array]
 ) -> tuple[Recipe, list[str]]:
-    if not usable.any():
-        raise InputError("no spectrum passed quality control")
     settings, notes = recipe.settings, []
-    peaks = detect_peaks(survey(store.blocks(usable), len(grid), jobs), grid, settings.snr)
     bins, excluded = choose_bins(peaks, recipe, grid)
     if excluded:
         notes.append(f"{len(excluded)} features lie in exclusion windows and are left out: {', '.join(excluded)}")
     for low, high in settings.exclude:
         peaks = peaks[(peaks < low) | (peaks > high)]
-    areas = np.vstack([peak_areas(block, grid, peaks) for block in store.blocks(usable)])
+    areas = np.vstack([peak_areas(block, grid, peaks) for block in blocks])
     landmarks = learn_landmarks(areas, peaks, peak_areas(noise[None], grid, peaks)[0])
     if not landmarks:
         notes.append(

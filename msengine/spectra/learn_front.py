@@ -29,6 +29,7 @@ class Front:
 
     recipe: Recipe
     noise: Array
+    bend_noise: Array
 
 
 def learn_front(candidates: Iterator[Spectrum], settings: Settings, by_plate: bool, jobs: int | None) -> Front:
@@ -43,7 +44,9 @@ def learn_front(candidates: Iterator[Spectrum], settings: Settings, by_plate: bo
         if len(traces) == len(subset):
             break
         subset = [spectrum for spectrum, outcome in zip(subset, outcomes, strict=True) if isinstance(outcome, Trace)]
-    return Front(recipe, np.median([trace.noise / np.float32(trace.scale) for trace in traces], axis=0))
+    noise = np.median([trace.noise / np.float32(trace.scale) for trace in traces], axis=0)
+    bend_noise = np.sqrt(np.mean([np.square(trace.bend_noise / trace.scale) for trace in traces], axis=0))
+    return Front(recipe, noise, bend_noise)
 
 
 def _attempt(

@@ -16,11 +16,11 @@ _MOST, _FEWEST = 80, 3
 _SEEDS = 8
 
 
-def peak_density(positions: Array, weights: Array | None, grid: Grid) -> Array:
+def peak_density(positions: Array, grid: Grid) -> Array:
     """About how many of the peaks, given as indices into a trace, lie within a third of a width of each cell."""
     cells = np.rint(positions).astype(np.intp).clip(0, len(grid) - 1)
     fwhm = 0.6 * CELLS_PER_WIDTH
-    return methods.gaussian(np.bincount(cells, weights, len(grid)), fwhm) * (fwhm * 1.0645)
+    return methods.gaussian(np.bincount(cells, minlength=len(grid)), fwhm) * (fwhm * 1.0645)
 
 
 def learn_reference(spectra: Sequence[Located], grid: Grid, settings: Settings) -> tuple[float, ...]:
@@ -66,7 +66,7 @@ def _common_peaks(spectra: Sequence[Located], grid: Grid) -> Located:
     mz, snr = np.concatenate([p.mz for p in spectra]), np.concatenate([p.snr for p in spectra])
     position = grid.position(mz) - 0.5
     order = np.argsort(position)
-    density = peak_density(position, None, grid)
+    density = peak_density(position, grid)
     centres = methods.pick_peaks(density, len(spectra), CELLS_PER_WIDTH, 0.35).position
     bounds = np.searchsorted(position[order], centres[:, None] + np.array([-0.4, 0.4]) * CELLS_PER_WIDTH)
     members = [order[a:b] for a, b in bounds if 2 * (b - a) > len(spectra)]

@@ -55,4 +55,6 @@ def fit_width_curve(measured: Sequence[Array], mz_range: tuple[float, float]) ->
         # einsum, not BLAS, whose rounding depends on its number of threads.
         normal = np.einsum("ij,ik->jk", basis * weights[:, None], basis) + penalty
         level = np.linalg.solve(normal, np.einsum("ij,i->j", basis, weights * target))
-    return tuple((round(float(m), 2), float(f"{w:.4g}")) for m, w in zip(np.exp(knots), np.exp(knots - level), strict=True))
+    return tuple(
+        (round(float(m), 2), float(f"{w:.4g}")) for m, w in zip(np.exp(knots), np.exp(knots - level), strict=True)
+    )

@@ -38,7 +38,7 @@ class Peaks:
 
 
 def _trace(values: ArrayLike, window: int) -> Array:
-    trace = np.require(values, np.float32, "CW")
+    trace = np.require(values, np.float32, ["C", "W"])
     if window < 1:
         raise InputError("a window must be at least one point")
     if trace.ndim != 1 or len(trace) <= window:
@@ -109,7 +109,7 @@ def baseline(
 
 
 def _like(values: ArrayLike, trace: Array) -> Array:
-    array = np.require(values, np.float32, "CW")
+    array = np.require(values, np.float32, ["C", "W"])
     return array if array.shape == trace.shape else np.full(trace.shape, array, np.float32)
 
 

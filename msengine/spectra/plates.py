@@ -37,6 +37,8 @@ def plate_warps(spots: Sequence[tuple[str | None, Calibration | str]]) -> dict[s
     for plate, fits in by_plate.items():
         most = max(fit.matched for fit in fits)
         middle = np.nanmedian(fits[0].observed_mz)
-        ranked = sorted((fit.warp for fit in fits if fit.matched >= most - 1), key=lambda warp: float(warp.observed(middle)))
+        ranked = sorted(
+            (fit.warp for fit in fits if fit.matched >= most - 1), key=lambda warp: float(warp.observed(middle))
+        )
         warps[plate] = ranked[len(ranked) // 2]
     return warps

@@ -15,8 +15,8 @@ from ..matrix import FeatureMatrix
 from ..output import PathLike, check_output, sole_writer, write_whole
 from ..parallel import ordered_map
 from ..provenance import step
-from ..readers.sheet import SheetLike, read_sheet
 from ..readers.numbers import as_text
+from ..readers.sheet import SheetLike, read_sheet
 from ..readers.sources import stem
 from ..signature import read_signature
 from ..store import is_store, read_store, write_matrix
@@ -26,7 +26,7 @@ from .learn_features import learn_features
 from .learn_front import learn_front
 from .recipe import Recipe
 from .settings import Settings, make_settings
-from .trace_store import TraceStore, stored_recipe
+from .trace_store import TraceStore
 from .traces import Tracer
 from .verdicts import judge
 
@@ -42,7 +42,7 @@ def read_recipe(source: PathLike | Recipe) -> Recipe:
     """The frozen Recipe of a store or a signature."""
     if isinstance(source, Recipe):
         return source
-    recipe = stored_recipe(source) if is_store(source) else read_signature(source).recipe
+    recipe = read_store(source).recipe if is_store(source) else read_signature(source).recipe
     if recipe is None:
         raise InputError(f"{source} was made from a table, so it has no Recipe for spectra")
     return recipe
@@ -111,14 +111,14 @@ def _create(
         front = learn_front(batch.candidates(), settings, by_plate, batch.jobs)
     tracer = Tracer(recipe or front.recipe)
     store = TraceStore.create(file, tracer)
-    rows = _stream(batch, tracer, store, progress)
+    records = _stream(batch, tracer, store, progress)
+    rows = batch.row_table(records)
     if recipe is None:
-        usable, samples = (rows["reason"] == "").to_numpy(), rows["sample"].to_numpy()
-        recipe, measured, notes = learn_features(front, tracer.grid, store, usable, samples, batch.jobs)
+        samples = rows["sample"].to_numpy()
+        recipe, measured, notes = learn_features(front, tracer.grid, store, records, samples, batch.jobs)
         batch.notes += notes + _learning_notes(recipe)
     else:
         measured = _measure(store, recipe, tracer, batch.jobs)
-    store.freeze(recipe)
     matrix = judge(rows, measured, recipe, _provenance(batch, []))
     _keep_raw_examples(batch, store, matrix.rows)
     write_matrix(file, matrix)
@@ -135,19 +135,19 @@ def _append(batch: Batch, path: Path, like: PathLike | Recipe | None, progress: 
         shutil.copy(path, scratch)
         with h5py.File(scratch, "r+") as file:
             store = TraceStore(file)
-            rows = _join_rows(earlier.rows, _stream(batch, tracer, store, progress), batch)
+            rows = _join_rows(earlier.rows, batch.row_table(_stream(batch, tracer, store, progress)), batch)
             provenance = _provenance(batch, earlier.provenance["steps"])
             matrix = judge(rows, _measure(store, recipe, tracer, batch.jobs), recipe, provenance)
             write_matrix(file, matrix)
     return matrix
 
 
-def _stream(batch: Batch, tracer: Tracer, store: TraceStore, progress: Progress | None) -> pd.DataFrame:
+def _stream(batch: Batch, tracer: Tracer, store: TraceStore, progress: Progress | None) -> list[dict[str, Any]]:
     records = []
     for block in batch.stream(tracer, progress):
         store.append(block)
         records += block.records
-    return batch.row_table(records)
+    return records
 
 
 def _measure(store: TraceStore, recipe: Recipe, tracer: Tracer, jobs: int | None) -> Measured:
@@ -168,7 +168,9 @@ def _join_rows(old: pd.DataFrame, new: pd.DataFrame, batch: Batch) -> pd.DataFra
         new.loc[taken & unlisted, "sample"] = new["file"].map(stem)
         batch.notes.append(f"{taken.sum()} file names were taken, and are stored as {listing(new['file'][taken], 3)}")
     if len(extended := new["sample"][new["sample"].isin(old["sample"])].unique()):
-        batch.notes.append(f"{len(extended)} samples were in the store already, and gain replicates: {listing(extended)}")
+        batch.notes.append(
+            f"{len(extended)} samples were in the store already, and gain replicates: {listing(extended)}"
+        )
     old = old.copy()
     for name in old.columns.intersection(new.columns):
         if old[name].dtype.kind != new[name].dtype.kind:

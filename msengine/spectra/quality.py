@@ -29,7 +29,7 @@ def learn_trace_limits(figures: Sequence[Mapping[str, float]], references: int) 
     return Limits(
         max_clipped_widths=round(max(Limits().max_clipped_widths, 2 * clipped + 6 * clipped_sd), 3),
         max_dead_share=round(dead + 0.1 + 6 * dead_sd, 3),
-        min_matched=max(int(np.ceil(0.4 * matched)), 2) if references else 0,
+        min_matched=max(int(np.ceil(0.3 * matched)), 2) if references else 0,
     )
 
 
@@ -93,5 +93,7 @@ def haemolysis_fault(fold: float, recipe: Recipe) -> str:
 
 def likeness_fault(value: float, limits: Limits) -> str:
     if limits.min_likeness is not None and not value >= limits.min_likeness:
-        return f"unlike the training material: its peak pattern correlates {value:.2f} (limit {limits.min_likeness:.2f})"
+        return (
+            f"unlike the training material: its peak pattern correlates {value:.2f} (limit {limits.min_likeness:.2f})"
+        )
     return ""

@@ -46,7 +46,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     smoothing: Literal["gaussian", "savitzky-golay", "wavelet", "none"] = "gaussian"
     smoothing_widths: Annotated[float, Meta(ge=0.1, le=4)] = 0.5
     baseline: Literal["smooth", "snip", "tophat", "none"] = "smooth"
-    baseline_widths: Annotated[float, Meta(ge=1, le=200)] = 8.0
+    baseline_widths: Annotated[float, Meta(ge=1, le=200)] = 14.0
     normalisation: Literal["pqn", "tic", "median", "none"] = "pqn"
     snr: Annotated[float, Meta(gt=0, le=1000)] = 3.0
     measure: Literal["area", "height"] = "area"
@@ -86,6 +86,8 @@ def settings_from(given: dict[str, Any]) -> Settings:
         values = PRESETS[preset] | values
     values = {name: _NAMED_VALUES.get((name, str(value)), value) for name, value in values.items()}
     try:
-        return msgspec.convert(msgspec.to_builtins(values, enc_hook=lambda array: array.tolist()), Settings, strict=False)
+        return msgspec.convert(
+            msgspec.to_builtins(values, enc_hook=lambda array: array.tolist()), Settings, strict=False
+        )
     except msgspec.ValidationError as error:
         raise InputError(f"recipe settings: {str(error).replace('$.', '')}") from None

@@ -1,19 +1,15 @@
-"""The part of a store that only spectra have: the Recipe, traces, peak lists and calibration."""
+"""The part of a store that only spectra have: traces, peak lists and calibration."""
 
 from collections.abc import Iterator
 
 import h5py
-import msgspec
 import numpy as np
 
 from msengine_kernels.jit import Array
 
 from ..errors import InputError
-from ..output import PathLike
 from ..readers.spectrum import Spectrum
-from ..store import open_store
 from .batch import Block
-from .recipe import Recipe
 from .traces import Tracer
 
 BLOCK_ROWS = 32
@@ -25,7 +21,7 @@ class TraceStore:
 
     def __init__(self, file: h5py.File) -> None:
         if "spectra" not in file:
-            raise InputError(f"{file.filename} holds a table, not spectra")
+            raise InputError(f"{file.filename} holds no traces: it was not written by `process`")
         self.group = file["spectra"]
         self.traces = self.group["traces"]
 
@@ -56,25 +52,9 @@ class TraceStore:
             part = rows[start : start + BLOCK_ROWS]
             yield self.traces[part[0] : part[-1] + 1] if part[-1] - part[0] < len(part) else self.traces[part]
 
-    @property
-    def recipe(self) -> Recipe:
-        try:
-            return msgspec.json.decode(self.group["recipe"][()], type=Recipe)
-        except (KeyError, msgspec.DecodeError) as error:
-            raise InputError(f"{self.group.file.filename} has a damaged Recipe ({error})") from None
-
-    def freeze(self, recipe: Recipe) -> None:
-        self.group["recipe"] = msgspec.json.encode(recipe).decode()
-
     def keep_raw(self, row: int, spectrum: Spectrum) -> None:
         self.group["raw"].create_group(str(row)).update(mz=spectrum.mz, intensity=spectrum.intensity)
 
     def raw_spectra(self) -> dict[int, Spectrum]:
         kept = {int(row): Spectrum(raw["mz"][()], raw["intensity"][()]) for row, raw in self.group["raw"].items()}
         return dict(sorted(kept.items()))
-
-
-def stored_recipe(path: PathLike) -> Recipe | None:
-    """The Recipe of a store of spectra; None for a store of a table."""
-    with open_store(path) as file:
-        return TraceStore(file).recipe if "spectra" in file else None

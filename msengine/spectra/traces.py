@@ -32,8 +32,10 @@ class Trace:
     smoothed: Array
     baseline: Array
     noise: Array
+    bend_noise: Array  # the noise of its curvature
     scale: float
     peaks: Array  # rows of m/z, height and S/N
+    clear_mz: Array  # where its curvature peaks clearly
     warp: Warp
     calibrants: Calibration | None
     figures: dict[str, float]
@@ -64,22 +66,24 @@ class Tracer:
         internal = () if recipe.plate_calibration else self.settings.calibrants
         self.calibrants = Targets(internal, self.grid, self.settings.max_shift_ppm)
 
-    def locate(self, spectrum: Spectrum, area: Array | None = None) -> Located:
+    def locate(self, spectrum: Spectrum) -> Located:
         """Its peaks on its own, uncalibrated axis."""
-        area = running_area(spectrum.mz, spectrum.intensity) if area is None else area
-        return locate_peaks(resample(spectrum.mz, spectrum.intensity, area, self.grid.edges), self.grid)
+        area = running_area(spectrum.mz, spectrum.intensity)
+        return locate_peaks(resample(spectrum.mz, spectrum.intensity, area, self.grid.edges), self.grid)[0]
 
     def trace(self, spectrum: Spectrum) -> Trace:
         check_coverage(spectrum, self.recipe.range)
         figures = {"clipped_widths": self._clipped_widths(spectrum)}
         area = running_area(spectrum.mz, spectrum.intensity)
-        warp, calibrants = self._calibrate(self.locate(spectrum, area), figures)
+        located, bend_noise = locate_peaks(resample(spectrum.mz, spectrum.intensity, area, self.grid.edges), self.grid)
+        warp, calibrants = self._calibrate(located, figures)
         edges = warp.observed_from_root(self._edge_times)
         if not (edges[1:] > edges[:-1]).all():
             raise BadSpectrum("uncalibratable: its peaks fit no rising mass axis")
         cells = resample(spectrum.mz, spectrum.intensity, area, edges)
         smoothed = self._smooth(cells)
-        noise = methods.noise_level(smoothed)
+        # Denoising leaves no noise to measure between the peaks, though what it took is still uncertain.
+        noise = methods.noise_level(cells if self.settings.smoothing == "wavelet" else smoothed)
         half_window = round(self.settings.baseline_widths * CELLS_PER_WIDTH)
         baseline = methods.baseline(smoothed, self.settings.baseline, half_window, noise=noise)
         values = smoothed - baseline
@@ -93,12 +97,15 @@ class Tracer:
         values /= np.float32(scale)
         values[: np.searchsorted(edges[1:], spectrum.mz[0])] = np.nan
         values[np.searchsorted(edges, spectrum.mz[-1]) :] = np.nan
+        clear = warp.corrected(located.mz[located.snr >= CLEAR_SNR])
         figures |= {
             "tic": current,
+            "noise": total_ion_current(noise, self.grid.cell_da) / current,
+            "clear_peaks": len(clear),
             "peaks": len(found.snr),
             "dead_share": np.count_nonzero(cells[1:] == cells[:-1]) / len(cells),
         }
-        return Trace(values, smoothed, baseline, noise, scale, peaks, warp, calibrants, figures)
+        return Trace(values, smoothed, baseline, noise, bend_noise, scale, peaks, clear, warp, calibrants, figures)
 
     def _clipped_widths(self, spectrum: Spectrum) -> float:
         """For how many peak widths the trace sits at its own ceiling."""
@@ -109,7 +116,6 @@ class Tracer:
         return float(pairs * (mz[first + 1] - mz[first]) / self.grid.width_da(mz[first])) if pairs > 2 else 0.0
 
     def _calibrate(self, peaks: Located, figures: dict[str, float]) -> tuple[Warp, Calibration | None]:
-        figures["clear_peaks"] = int(np.count_nonzero(peaks.snr >= CLEAR_SNR))
         if not (len(self.reference) or len(self.calibrants)):
             return Warp(), None
         fit = (self.reference if len(self.reference) else self.calibrants).fit(peaks)

@@ -35,17 +35,21 @@ def judge(rows: pd.DataFrame, measured: Measured, recipe: Recipe, provenance: di
     standing = reasons == ""
     distances = np.full(len(rows), np.nan)
     distances[standing] = replicates.sibling_distances(measured.profile[standing], rows["sample"].to_numpy()[standing])
-    reasons[standing] = [replicates.replicate_fault(d, recipe.limits.max_replicate_distance) for d in distances[standing]]
+    reasons[standing] = [
+        replicates.replicate_fault(d, recipe.limits.max_replicate_distance) for d in distances[standing]
+    ]
     accepted = reasons == ""
     figures |= {"qc_replicate_distance": distances, "qc_divisor": measured.divisor}
     unprocessed = rows["qc_tic"].isna().to_numpy()
     rows = rows.assign(
         status=np.where(accepted, "ok", "rejected").astype(object),
-        reason=np.where(accepted, None, reasons),  # type: ignore[call-overload]
+        reason=[reason or None for reason in reasons],
         **{name: np.where(unprocessed, np.nan, column) for name, column in figures.items()},
     )
     leading = ["file", "sample", "status", "reason"]
     rows = rows[leading + sorted(rows.columns.difference(leading, sort=False), key=lambda c: c.startswith("qc_"))]
     features = pd.DataFrame(msgspec.to_builtins(recipe.bins)).rename(columns={"name": "feature"})
     values = np.where(accepted[:, None], measured.values, np.nan)
-    return FeatureMatrix(values, rows, features, "spectrum", recipe.settings.transform, recipe.id, {}, provenance)
+    return FeatureMatrix(
+        values, rows, features, "spectrum", recipe.settings.transform, recipe.id, provenance=provenance, recipe=recipe
+    )

@@ -1,0 +1,95 @@
+"""Simulated studies, and the demonstration that runs the main job on one."""
+
+import contextlib
+import io
+import json
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import msengine
+
+from . import options as opt
+from .console import report
+
+_MARKER = ".msengine-demo"
+
+
+def simulate(
+    folder: Annotated[Path, Argument(metavar="DIR")],
+    patients: Annotated[int, Option(min=1, help="Patients in all.")] = 60,
+    replicates: Annotated[int, Option(min=1, help="Spectra a patient.")] = 3,
+    held_out: Annotated[int, Option(min=0, help="Patients to put in DIR/new, for scoring.")] = 0,
+    peaks: Annotated[int, Option(help="Peaks in the serum.")] = 140,
+    days: Annotated[int, Option(min=1, help="Days of measuring.")] = 3,
+    points: Annotated[int, Option(min=2000, max=5_000_000, help="Points a spectrum.")] = 30_000,
+    resolution: Annotated[tuple[float, float], Option(metavar="LOW HIGH", min=10, help="At m/z 3,000 and 20,000.")] = (
+        600,
+        500,
+    ),
+    seed: opt.Seed = 0,
+    force: opt.Force = False,
+    as_json: opt.Json = False,
+) -> None:
+    """Write a simulated serum study, with its truth."""
+    from msengine.simulate import Instrument, make_study, simulate
+
+    instrument = Instrument(points=points, resolution=resolution)
+    study = make_study(patients, replicates, peaks=peaks, days=days, instrument=instrument, seed=seed)
+    simulate(folder, study, held_out=held_out, force=force)
+    summary = {
+        "output": str(folder),
+        "simulated": True,
+        "patients": patients,
+        "spectra": patients * replicates,
+        "peaks": peaks,
+    }
+    report(
+        summary,
+        [f"Wrote {summary['spectra']} simulated spectra of {patients} patients, and their truth, to {folder}"],
+        [],
+        as_json,
+    )
+
+
+def demo(
+    folder: Annotated[Path, Argument(metavar="[DIR]")] = Path("msengine-demo"),
+    seed: opt.Seed = 0,
+    force: opt.Force = False,
+    as_json: opt.Json = False,
+) -> None:
+    """Simulate a study, process it, fit both models and score unseen patients."""
+    from .main import main
+
+    rerun = (folder / _MARKER).exists()
+    if not (force or rerun) and folder.exists() and any(folder.iterdir()):
+        raise msengine.InputError(f"{folder} is not empty; name another folder, or use --force")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / _MARKER).touch()
+    store, cox, wfccm = folder / "study.h5", folder / "survival.json", folder / "diagnosis.json"
+    unseen = [folder / "new", "--samples", folder / "new_samples.csv"]
+    steps: list[list[object]] = [
+        ["simulate", folder, "--patients", 86, "--held-out", 6, "--seed", seed],
+        ["process", folder / "spectra", "--samples", folder / "samples.csv", "-o", store],
+        ["qc", store, "-o", folder / "qc.html"],
+        ["fit", "cox", store, "--time", "os_months", "--event", "os_event", "-o", cox],
+        ["fit", "wfccm", store, "--label", "diagnosis", "--positive", "cancer", "-o", wfccm],
+        ["score", cox, *unseen, "--times", "6,12,24", "-o", folder / "survival_scores.csv"],
+        ["score", wfccm, *unseen, "-o", folder / "diagnosis_scores.csv"],
+    ]
+    narration, results = sys.stderr if as_json else sys.stdout, []
+    print("These data are simulated: no figure below says anything about real patients.", file=narration)
+    for step in steps:
+        arguments = [str(word) for word in step] + ["--force"]
+        print(f"\n$ {shlex.join(['msengine', *arguments])}", file=narration, flush=True)
+        with contextlib.redirect_stdout(io.StringIO() if as_json else sys.stdout) as printed:
+            if status := main(arguments + ["--json"] * as_json):
+                raise typer.Exit(status)
+        if isinstance(printed, io.StringIO) and as_json:
+            results.append({"command": shlex.join(["msengine", *arguments]), "summary": json.loads(printed.getvalue())})
+    closing = f"\nEverything is in {folder}; open qc.html there. The simulated truth is in truth_patients.csv."
+    report({"simulated": True, "output": str(folder), "steps": results}, [closing], [], as_json)

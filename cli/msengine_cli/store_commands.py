@@ -1,0 +1,122 @@
+"""Commands that make, show and export stores."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import msengine
+from msengine.output import check_output
+
+from . import options as opt
+from .console import progress_bar, report
+from .wording import signature_lines, store_lines
+
+
+def process(
+    spectra: Annotated[list[Path], Argument(metavar="SPECTRA...", help="Files, folders or zip archives.")],
+    output: opt.Output,
+    samples: opt.Samples = None,
+    columns: opt.Columns = None,
+    mz_range: Annotated[tuple[float, float] | None, Option("--range", metavar="LO HI", help="The m/z range.")] = None,
+    calibrants: Annotated[str | None, Option(metavar="serum|MZ,MZ,...", help="Known masses to calibrate on.")] = None,
+    recipe: Annotated[str | None, Option(metavar="SETTINGS.toml|serum", help="Settings, or a preset.")] = None,
+    like: Annotated[Path | None, Option(metavar="STORE|SIGNATURE", help="Apply this frozen Recipe.")] = None,
+    append: Annotated[bool, Option("--append", help="Add to the store, by its own Recipe.")] = False,
+    strict: opt.Strict = False,
+    jobs: opt.Jobs = None,
+    force: opt.Force = False,
+    as_json: opt.Json = False,
+) -> None:
+    """Turn spectra into a store of features."""
+    masses = (
+        calibrants
+        if calibrants is None or calibrants.lower() == "serum"
+        else opt.numbers_from(calibrants, "--calibrants")
+    )
+    check_output(output, force or append, [recipe])
+    settings = (
+        msengine.make_settings(recipe, range=mz_range, calibrants=masses) if recipe or mz_range or masses else None
+    )
+    with progress_bar("Processing") as progress:
+        matrix = msengine.process(
+            spectra,
+            output,
+            samples=opt.sheet_from(samples, columns),
+            settings=settings,
+            like=like,
+            append=append,
+            force=force,
+            jobs=jobs,
+            progress=progress,
+        )
+    summary = msengine.info(matrix) | {"output": str(output)}
+    report(summary, [*store_lines(summary), f"Wrote {output}"], matrix.notes, as_json)
+    if strict and summary["rejected"]:
+        raise msengine.InputError(f"{summary['rejected']} spectra were rejected")
+
+
+def import_tables(
+    tables: Annotated[list[Path], Argument(metavar="TABLE...", help="CSV, TSV, Excel or Parquet.")],
+    output: opt.Output,
+    samples: opt.Samples = None,
+    columns: opt.Columns = None,
+    clinical: Annotated[str, Option(metavar="COL,...", help="Columns of the table that are not features.")] = "",
+    features_in_rows: Annotated[bool, Option("--features-in-rows", help="The table has a column a sample.")] = False,
+    force: opt.Force = False,
+    as_json: opt.Json = False,
+) -> None:
+    """Turn tables of features into a store."""
+    matrix = msengine.import_table(
+        tables,
+        output,
+        samples=samples,
+        columns=opt.roles_from(columns),
+        clinical=[name.strip() for name in clinical.split(",") if name.strip()],
+        features_in_rows=features_in_rows,
+        force=force,
+    )
+    summary = msengine.info(matrix) | {"output": str(output)}
+    report(summary, [*store_lines(summary), f"Wrote {output}"], matrix.notes, as_json)
+
+
+def info(path: Annotated[Path, Argument(metavar="STORE|SIGNATURE")], as_json: opt.Json = False) -> None:
+    """Describe a store or a signature."""
+    summary = msengine.info(path)
+    lines = store_lines(summary) if summary["kind"] == "store" else signature_lines(summary)
+    report(summary, lines, summary.get("notes", []), as_json)
+
+
+def export(
+    store: opt.Store,
+    output: Annotated[Path, Option("--output", "-o", help="A .csv, .tsv, .xlsx, .parquet or .h5ad file.")],
+    what: Annotated[
+        str, Option(help="values, features, samples, peaks, spectra, calibrants or reproducibility.")
+    ] = "values",
+    level: Annotated[str, Option(help="sample or spectrum.")] = "sample",
+    force: opt.Force = False,
+    as_json: opt.Json = False,
+) -> None:
+    """Write part of a store as a table."""
+    rows, columns = msengine.export(store, output, what=what, level=level, force=force).shape
+    summary = {"output": str(output), "rows": rows, "columns": columns}
+    report(summary, [f"Wrote {output}: {rows} rows, {columns} columns"], [], as_json)
+
+
+def qc(
+    store: opt.Store,
+    output: opt.Output,
+    by: Annotated[
+        list[str] | None, Option("--by", "--label", metavar="COL", help="Count rejections by it. Repeatable.")
+    ] = None,
+    jobs: opt.Jobs = None,
+    force: opt.Force = False,
+    as_json: opt.Json = False,
+) -> None:
+    """Write a quality-control page."""
+    summary = msengine.qc(store, output, by=by or (), force=force, jobs=jobs)
+    summary["output"] = str(output)
+    notes = [
+        f"rejection is related to {name} (p = {p:.2g})" for name, p in summary["rejection_p_by"].items() if p < 0.05
+    ]
+    report(summary, [f"Wrote {output}"], notes, as_json)

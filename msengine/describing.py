@@ -1,0 +1,67 @@
+"""What a store or a signature holds."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from .matrix import QC_PREFIX, FeatureMatrix
+from .output import PathLike
+from .signature import Signature, read_signature
+from .spectra.recipe import Recipe
+from .store import is_store, read_store
+
+
+def info(source: PathLike | FeatureMatrix | Signature) -> dict[str, Any]:
+    """A summary that can be written as JSON."""
+    if isinstance(source, FeatureMatrix) or (not isinstance(source, Signature) and is_store(source)):
+        return _describe_store(read_store(source))
+    signature = read_signature(source)
+    link = signature.link
+    return {
+        "kind": "signature",
+        "model": signature.model,
+        "description": signature.description,
+        "features": signature.features,
+        "weights": [term.weight for term in signature.terms],
+        "cutoff": signature.cutoff,
+        "link": link and {k: v for k, v in msgspec.to_builtins(link).items() if not isinstance(v, tuple | list)},
+        "scale_id": signature.scale_id,
+        "recipe": signature.recipe and _describe_recipe(signature.recipe),
+        "training": signature.training,
+    }
+
+
+def _describe_store(matrix: FeatureMatrix) -> dict[str, Any]:
+    rows, samples = matrix.rows, matrix.by_sample()
+    usable = samples.has_data
+    summary = {
+        "kind": "store",
+        "level": matrix.level,
+        "samples": len(usable),
+        "usable_samples": int(usable.sum()),
+        "features": len(matrix.features),
+        "missing_share": float(np.isnan(samples.values[usable]).mean()) if usable.any() else 1.0,
+        "columns": [name for name in rows if not name.startswith(QC_PREFIX)],
+        "columns_varying_within_samples": list(samples.conflicts),
+        "transform": matrix.transform,
+        "scale_id": matrix.scale_id,
+        "recipe": matrix.recipe and _describe_recipe(matrix.recipe),
+        "notes": [note for step in matrix.provenance.get("steps", []) for note in step["notes"]],
+    }
+    if matrix.level == "spectrum":
+        rejected = rows.loc[rows["status"] != "ok", ["file", "sample", "reason"]]
+        summary |= {"spectra": len(rows), "rejected": len(rejected), "rejections": rejected.to_dict("records")}
+    return summary
+
+
+def _describe_recipe(recipe: Recipe) -> dict[str, Any]:
+    ends = recipe.peak_width[0], recipe.peak_width[-1]
+    return {
+        "range": recipe.range,
+        "resolution": [round(mz / width) for mz, width in ends],
+        "reference_peaks": len(recipe.reference_mz),
+        "landmarks": len(recipe.landmarks),
+        "settings": msgspec.to_builtins(recipe.settings),
+        "limits": msgspec.to_builtins(recipe.limits),
+    }

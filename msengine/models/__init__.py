@@ -1,0 +1,1 @@
+"""Ways of finding the terms of an additive score."""

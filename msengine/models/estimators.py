@@ -1,0 +1,153 @@
+"""The compound scores as scikit-learn estimators: thin wrappers over what `fit` runs."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from msengine_kernels.jit import Array
+
+from ..errors import InputError
+from ..outcomes import Response
+from ..stats.dataset import Dataset
+from ..stats.discrimination import concordance
+from ..validation.cross_validation import cross_validate
+from ..validation.resampling import MIN_PER_CLASS, Resampling, smallest_class
+from . import risk
+from .compound import CompoundModel
+from .links import choose_cutoff, fit_link
+
+
+class _CompoundEstimator(BaseEstimator):
+    """After `fit`: `selected_` (column numbers), `weights_`, `cutoff_` and `link_`.
+
+    If no feature is selected, every score is 0.
+    """
+
+    cv_repeats: int
+    random_state: int
+    link_: Any
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan, tags.target_tags.required = True, True
+        return tags
+
+    def _fit(self, model: CompoundModel, values: Array, response: Response, groups: Any) -> Self:
+        data = Dataset.of(values, response, None if groups is None else np.asarray(groups))
+        self._score = model.train(data, np.arange(len(data.unit_response))).score
+        self.selected_, self.weights_ = self._score.columns, self._score.weight
+        shrinkage = 0.0
+        if smallest_class(data) >= MIN_PER_CLASS:
+            plan = Resampling(repeats=self.cv_repeats, seed=self.random_state)
+            shrinkage = cross_validate(model, data, plan, jobs=1).shrinkage
+        scores = self._score(values)
+        self.cutoff_, self.link_ = choose_cutoff(scores, response), fit_link(scores, response, shrinkage)
+        return self
+
+    def compound_score(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return self._score(validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite="allow-nan"))
+
+
+class CompoundCox(_CompoundEstimator):
+    """The sum of sign(beta) * Wald statistic * x over features chosen by univariate Cox fits.
+
+    `y` has two columns, time and event, or is a structured array of the two. `top` overrides `fdr`;
+    with `fdr=None` every column is kept.
+
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(200, 20))
+    >>> y = np.c_[rng.exponential(np.exp(-X[:, 3])), np.ones(200)]
+    >>> CompoundCox(top=1).fit(X, y).selected_
+    array([3])
+    """
+
+    def __init__(
+        self,
+        fdr: float | None = 0.05,
+        top: int | None = None,
+        scale: str = "sd",
+        wald: str = "z",
+        cv_repeats: int = 2,
+        random_state: int = 0,
+    ) -> None:
+        self.fdr, self.top, self.scale, self.wald = fdr, top, scale, wald
+        self.cv_repeats, self.random_state = cv_repeats, random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        values = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan")
+        model = CompoundModel("cox", self.fdr, self.top, self.scale, self.wald)
+        return self._fit(model, values, _survival(y, len(values)), groups)
+
+    def predict(self, X: Any) -> Array:
+        """The compound score: higher means a higher hazard."""
+        return self.compound_score(X)
+
+    def predict_survival(self, X: Any, times: Any) -> Array:
+        """Samples by times; NaN beyond the follow-up."""
+        scores = self.compound_score(X)
+        return np.column_stack([risk.survival_at(self.link_, scores, time) for time in np.atleast_1d(times)])
+
+    def score(self, X: Any, y: Any) -> float:
+        """Harrell's C."""
+        scores = self.compound_score(X)
+        return concordance(scores, _survival(y, len(scores)))
+
+
+class WFCCM(ClassifierMixin, _CompoundEstimator):
+    """The weighted flexible compound covariate method, for two classes.
+
+    `predict` uses the frozen cut-off (Youden's), which need not be where the probability is a half.
+    """
+
+    def __init__(
+        self,
+        fdr: float | None = 0.05,
+        top: int | None = None,
+        scale: str = "sd",
+        cv_repeats: int = 2,
+        random_state: int = 0,
+    ) -> None:
+        self.fdr, self.top, self.scale = fdr, top, scale
+        self.cv_repeats, self.random_state = cv_repeats, random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        values, labels = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan")
+        if type_of_target(labels, input_name="y", raise_unknown=True) != "binary":
+            raise InputError(f"Only binary classification is supported, and y is {type_of_target(labels)}.")
+        self.classes_, case = np.unique(labels, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError("y holds only one class")
+        return self._fit(CompoundModel("wfccm", self.fdr, self.top, self.scale), values, Response(case == 1), groups)
+
+    def decision_function(self, X: Any) -> Array:
+        """The score less the cut-off."""
+        return self.compound_score(X) - self.cutoff_
+
+    def predict(self, X: Any) -> Array:
+        high = self.decision_function(X) > 0
+        return self.classes_[high.astype(int)]
+
+    def predict_proba(self, X: Any) -> Array:
+        scores = self.compound_score(X)
+        chance = risk.probability(self.link_, scores)
+        return np.column_stack([1 - chance, chance])
+
+
+def _survival(y: Any, samples: int) -> Response:
+    pairs = np.asarray(y)
+    if pairs.dtype.names:  # as in scikit-survival, where the event comes first and is boolean
+        fields = sorted(pairs.dtype.names, key=lambda name: pairs.dtype[name].kind == "b" or name == "event")
+        pairs = np.column_stack([pairs[name] for name in fields])
+    pairs = pairs.astype(np.float64)
+    if pairs.shape != (samples, 2) or not np.isin(pairs[:, 1], (0, 1)).all() or not (pairs[:, 0] >= 0).all():
+        raise InputError("y must hold, for each sample, a time from 0 up and then an event of 0 or 1")
+    return Response(pairs[:, 1] == 1, pairs[:, 0].copy())

@@ -1,0 +1,1 @@
+"""Screens, multiple testing, discrimination and reproducibility."""

@@ -1,0 +1,41 @@
+"""A cohort's numbers, laid out for the kernels."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from msengine_kernels.jit import Array
+
+from ..matrix import group_means
+from ..outcomes import Response
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Tests run on units: the mean of a patient's samples that share an outcome. Scores are per sample."""
+
+    values: Array  # samples by features
+    unit_of_sample: Array
+    patient_of_unit: Array
+    unit_response: Response
+    features: Array  # features by units
+    order: Array | None  # for a label: sorts each row of `features`
+
+    @classmethod
+    def of(cls, values: Array, response: Response, patients: Array | None = None) -> "Dataset":
+        patient = np.arange(len(values)) if patients is None else pd.factorize(patients)[0]
+        keys = pd.DataFrame({"patient": patient, "event": response.event, "time": response.time})
+        unit = keys.groupby(list(keys), sort=False, dropna=False).ngroup().to_numpy()
+        first = np.unique(unit, return_index=True)[1]
+        features = np.array((values if len(first) == len(unit) else group_means(values, unit)).T, np.float64, order="C")
+        order = np.argsort(features, axis=1).astype(np.int32) if response.time is None else None
+        return cls(values, unit, patient[first], response.take(first), features, order)
+
+    @property
+    def response(self) -> Response:
+        return self.unit_response.take(self.unit_of_sample)
+
+    def with_features(self, columns: Array) -> "Dataset":
+        order = None if self.order is None else self.order[columns]
+        return replace(self, values=self.values[:, columns], features=self.features[columns], order=order)

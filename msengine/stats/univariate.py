@@ -1,0 +1,78 @@
+"""One test a feature, on the observed values. Every function returns columns of equal length."""
+
+import numpy as np
+from scipy.special import ndtr, stdtr
+
+from msengine_kernels import status as codes
+from msengine_kernels.cox import cox_screen
+from msengine_kernels.jit import Array
+from msengine_kernels.logistic import logistic_screen
+from msengine_kernels.two_groups import two_group_statistics
+
+from ..outcomes import Response
+
+Columns = dict[str, Array]
+STATUS_WORDS = {
+    codes.OK: "ok",
+    codes.TOO_FEW: "too few values",
+    codes.CONSTANT: "constant",
+    codes.SEPARATING: "perfect separation",
+    codes.NOT_CONVERGED: "not converged",
+}
+_SAM_SEARCH_FROM = 500
+
+
+def regress(features: Array, rows: Array, response: Response, efron: bool = True, ridge: float = 0.0) -> Columns:
+    """Cox regression for survival, logistic for a label, with Wald tests. `features` has a row a feature."""
+    if response.time is None:
+        fits = logistic_screen(features, rows, response.event, ridge)
+    else:
+        late_first = rows[np.argsort(-response.time[rows], kind="stable")]
+        fits = cox_screen(features, late_first, response.time, response.event, efron, ridge)
+    beta, se, n, status = fits.T
+    z = beta / se
+    return {"n": n.astype(int), "beta": beta, "se": se, "z": z, "p": 2 * ndtr(-np.abs(z)), "status": status.astype(int)}
+
+
+def compare_groups(features: Array, order: Array, rows: Array, case: Array) -> Columns:
+    """Cases minus controls: pooled t, Wilcoxon's test, and the ingredients of WFCCM."""
+    group = np.full(len(case), -1, np.int8)
+    group[rows] = case[rows]
+    n0, n1, difference, se, distance, u, ties = two_group_statistics(features, order, group).T
+    n = n0 + n1
+    status = np.select(
+        [np.isnan(se), (se == 0) & (difference == 0), se == 0], [codes.TOO_FEW, codes.CONSTANT, codes.SEPARATING]
+    )
+    se, excess = (np.where(status == codes.OK, se, np.nan), np.where(status == codes.OK, u - n0 * n1 / 2, np.nan))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        tied_sd = np.sqrt(n0 * n1 / 12 * (n + 1 - ties / (n * (n - 1))))
+        return {
+            "n": n.astype(int),
+            "difference": difference,
+            "se": se,
+            "t": difference / se,
+            "wga": difference / distance,
+            "auc": u / (n0 * n1),
+            "z": excess / np.sqrt(n0 * n1 * (n + 1) / 12),
+            "p": 2 * ndtr(-np.maximum(np.abs(excess) - 0.5, 0) / tied_sd),  # corrected for ties and continuity
+            "status": status,
+        }
+
+
+def t_p_values(groups: Columns) -> Array:
+    return 2 * stdtr(groups["n"] - 2, -np.abs(groups["t"]))
+
+
+def sam_offset(difference: Array, se: Array) -> float:
+    """SAM's s0, which keeps features with a tiny standard error from ruling."""
+    if len(se) < _SAM_SEARCH_FROM:
+        return float(np.quantile(se, 0.05))
+    offsets = np.quantile(se, np.linspace(0, 1, 21))
+    order = np.argsort(se)
+    parts = np.array_split(difference[order] / (se[order] + offsets[:, None]), 100, axis=1)
+    spreads = []
+    for size in {part.shape[1] for part in parts}:
+        d = np.stack([part for part in parts if part.shape[1] == size])
+        spreads.append(np.median(np.abs(d - np.median(d, axis=2, keepdims=True)), axis=2))
+    mad = np.concatenate(spreads)
+    return float(offsets[np.argmin(mad.std(axis=0, ddof=1) / np.maximum(mad.mean(axis=0), 1e-300))])

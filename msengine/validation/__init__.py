@@ -1,0 +1,1 @@
+"""Resampling, and honest estimates of accuracy."""
