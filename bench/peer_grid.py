@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-WORK = Path(__file__).parent / "work"
+from locations import WORK
 
 
 def maldiquant_tables(

@@ -2,14 +2,14 @@
 
 import zlib
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 from zipfile import BadZipFile
 
 from isal import igzip, isal_zlib
 
 from ..errors import InputError
 
-UNPACK_ERRORS: tuple[type[Exception], ...] = (OSError, EOFError, zlib.error, isal_zlib.error, BadZipFile, InputError)
+UNPACK_ERRORS: tuple[Any, ...] = (OSError, EOFError, zlib.error, isal_zlib.error, BadZipFile, InputError)
 
 
 def unpacked(stream: IO[bytes], name: str) -> IO[bytes]:

@@ -101,7 +101,7 @@ def parse_text_spectrum(data: bytes) -> Spectrum:
     text, decimal = np.frombuffer(data, np.uint8), _decimal_mark(data, start, row)
     count, stop = parse_pairs(text, start, row.separator[0], decimal, columns, mz, intensity)
     if count <= MAX_POINTS and stop < len(data) and not _is_footer(data[stop:]):
-        number = len(_LINE.findall(data, 0, stop)) + 1
+        number = len(_LINE.findall(data[:stop])) + 1
         shown = data[stop : stop + 40].splitlines()[0].decode("ascii", "replace")
         raise BadSpectrum(f"unreadable: line {number} is not {columns[2]} numbers: {shown!r}")
     return Spectrum.from_arrays(mz[:count], intensity[:count])

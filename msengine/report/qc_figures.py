@@ -79,7 +79,7 @@ def draw_gel(figure: Figure, views: TraceViews, spectra: int) -> None:
 def draw_figures_by_spectrum(figure: Figure, rows: pd.DataFrame, recipe: Recipe, haemolysis_fold: float) -> None:
     limits = recipe.limits
     panels = {
-        "qc_tic": ("total ion current", None),
+        "qc_noise": ("noise over mean signal", limits.max_noise),
         "qc_shift_ppm": ("mass shift before alignment (ppm)", None),
         "qc_matched": ("alignment peaks matched", limits.min_matched),
         "qc_likeness": ("likeness to the training material", limits.min_likeness),

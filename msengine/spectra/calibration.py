@@ -55,12 +55,19 @@ class Located:
         return Located(self.mz[keep], self.snr[keep])
 
 
-def locate_peaks(cells: Array, grid: Grid) -> tuple[Located, Array]:
-    """The peaks of an unsmoothed trace's curvature, and the noise of that curvature."""
-    bend = methods.curvature(cells, LOCATING_WIDTH * CELLS_PER_WIDTH)
-    noise = local_spread(bend, methods.NOISE_BLOCK_WIDTHS * CELLS_PER_WIDTH)
-    peaks = methods.pick_peaks(bend, noise, CELLS_PER_WIDTH // 2, 3.0)
-    return Located(grid.mz_at(peaks.position), peaks.snr), noise
+def bend_of(cells: Array) -> Array:
+    """The curvature of an unsmoothed trace, on the scale at which peaks are located."""
+    return methods.curvature(cells, LOCATING_WIDTH * CELLS_PER_WIDTH)
+
+
+def bend_noise(bend: Array) -> Array:
+    return local_spread(bend, methods.NOISE_BLOCK_WIDTHS * CELLS_PER_WIDTH)
+
+
+def locate_peaks(cells: Array, grid: Grid) -> Located:
+    bend = bend_of(cells)
+    peaks = methods.pick_peaks(bend, bend_noise(bend), CELLS_PER_WIDTH // 2, 3.0)
+    return Located(grid.mz_at(peaks.position), peaks.snr)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from msengine_kernels.jit import Array
 from ..errors import BadSpectrum, InputError
 from ..parallel import ordered_map
 from ..readers.spectrum import Spectrum
+from .calibration import bend_noise, bend_of
 from .learn_reference import calibrants_needed, learn_reference
 from .learn_widths import fit_width_curve, measure_widths
 from .quality import learn_trace_limits, trace_fault
@@ -20,6 +21,7 @@ from .settings import Settings
 from .traces import RANGE_TOLERANCE, Trace, Tracer, check_coverage
 
 SUBSET = 48
+_SHARED_FROM = 8  # spectra
 _MATRIX_ENDS_AT = 1000.0
 
 
@@ -45,8 +47,15 @@ def learn_front(candidates: Iterator[Spectrum], settings: Settings, by_plate: bo
             break
         subset = [spectrum for spectrum, outcome in zip(subset, outcomes, strict=True) if isinstance(outcome, Trace)]
     noise = np.median([trace.noise / np.float32(trace.scale) for trace in traces], axis=0)
-    bend_noise = np.sqrt(np.mean([np.square(trace.bend_noise / trace.scale) for trace in traces], axis=0))
-    return Front(recipe, noise, bend_noise)
+    return Front(recipe, noise, _random_bend(traces))
+
+
+def _random_bend(traces: Sequence[Trace]) -> Array:
+    """The noise of a trace's curvature. What all spectra share is taken out first: it is peaks, however weak."""
+    bends, count = np.array([bend_of(trace.cells) / np.float32(trace.scale) for trace in traces]), len(traces)
+    if count >= _SHARED_FROM:
+        bends = (bends - bends.mean(axis=0)) * np.float32(np.sqrt(count / (count - 1)))
+    return np.sqrt(np.mean([np.square(bend_noise(bend)) for bend in bends], axis=0))
 
 
 def _attempt(

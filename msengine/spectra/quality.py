@@ -15,6 +15,7 @@ from .recipe import Limits, Recipe
 
 HAEMOLYSIS_FOLD = 5.0
 _MIN_CLEAR_PEAKS = 2
+_NOISE_FOLD = 3.0
 
 
 def _median_and_sd(values: Any) -> tuple[float, float]:
@@ -25,10 +26,12 @@ def _median_and_sd(values: Any) -> tuple[float, float]:
 def learn_trace_limits(figures: Sequence[Mapping[str, float]], references: int) -> Limits:
     clipped, clipped_sd = _median_and_sd([f["clipped_widths"] for f in figures])
     dead, dead_sd = _median_and_sd([f["dead_share"] for f in figures])
+    noise, noise_sd = _median_and_sd(np.log([f["noise"] for f in figures]))
     matched = float(np.median([f["matched"] for f in figures])) if references else 0.0
     return Limits(
         max_clipped_widths=round(max(Limits().max_clipped_widths, 2 * clipped + 6 * clipped_sd), 3),
         max_dead_share=round(dead + 0.1 + 6 * dead_sd, 3),
+        max_noise=float(f"{np.exp(noise + max(np.log(_NOISE_FOLD), 4 * noise_sd)):.4g}"),
         min_matched=max(int(np.ceil(0.3 * matched)), 2) if references else 0,
     )
 
@@ -48,6 +51,8 @@ def trace_fault(figures: Mapping[str, float], recipe: Recipe) -> str:
             f"uncalibratable: {matched:.0f} {kind} match and {limits.min_matched} are needed; "
             "it is too weak, too far off in mass, or unlike the training material"
         )
+    if limits.max_noise and figures["noise"] > limits.max_noise:
+        return f"too noisy: its noise is {figures['noise']:.2g} of its mean signal (limit {limits.max_noise:.2g})"
     return ""
 
 

@@ -43,6 +43,7 @@ class Limits(Frozen, frozen=True):
 
     max_clipped_widths: float = 0.5
     max_dead_share: float = 1.0
+    max_noise: float | None = None
     min_matched: int = 0
     min_likeness: float | None = None
     max_replicate_distance: float | None = None

@@ -25,14 +25,13 @@ _WAVELET_LEVELS, _WAVELET_THRESHOLD = 4, 3.0
 class Trace:
     """A spectrum on the grid. `values` is NaN where the spectrum does not reach.
 
-    `smoothed`, `baseline` and `noise` are in raw units; `values` is their difference over `scale`.
+    `cells` (aligned, but not smoothed), `baseline` and `noise` are in raw units; `values` is divided by `scale`.
     """
 
     values: Array
-    smoothed: Array
+    cells: Array
     baseline: Array
     noise: Array
-    bend_noise: Array  # the noise of its curvature
     scale: float
     peaks: Array  # rows of m/z, height and S/N
     clear_mz: Array  # where its curvature peaks clearly
@@ -69,13 +68,13 @@ class Tracer:
     def locate(self, spectrum: Spectrum) -> Located:
         """Its peaks on its own, uncalibrated axis."""
         area = running_area(spectrum.mz, spectrum.intensity)
-        return locate_peaks(resample(spectrum.mz, spectrum.intensity, area, self.grid.edges), self.grid)[0]
+        return locate_peaks(resample(spectrum.mz, spectrum.intensity, area, self.grid.edges), self.grid)
 
     def trace(self, spectrum: Spectrum) -> Trace:
         check_coverage(spectrum, self.recipe.range)
         figures = {"clipped_widths": self._clipped_widths(spectrum)}
         area = running_area(spectrum.mz, spectrum.intensity)
-        located, bend_noise = locate_peaks(resample(spectrum.mz, spectrum.intensity, area, self.grid.edges), self.grid)
+        located = locate_peaks(resample(spectrum.mz, spectrum.intensity, area, self.grid.edges), self.grid)
         warp, calibrants = self._calibrate(located, figures)
         edges = warp.observed_from_root(self._edge_times)
         if not (edges[1:] > edges[:-1]).all():
@@ -105,7 +104,7 @@ class Tracer:
             "peaks": len(found.snr),
             "dead_share": np.count_nonzero(cells[1:] == cells[:-1]) / len(cells),
         }
-        return Trace(values, smoothed, baseline, noise, bend_noise, scale, peaks, clear, warp, calibrants, figures)
+        return Trace(values, cells, baseline, noise, scale, peaks, clear, warp, calibrants, figures)
 
     def _clipped_widths(self, spectrum: Spectrum) -> float:
         """For how many peak widths the trace sits at its own ceiling."""
