@@ -20,14 +20,14 @@ run <- function(transform, window, snip) {
   spectra <- removeBaseline(spectra, "SNIP", iterations = round(snip * width))
   spectra <- calibrateIntensity(spectra, "TIC")
   reach <- max(round(width), half)
-  spectra <- alignSpectra(spectra, halfWindowSize = reach, SNR = 4, tolerance = 0.003,
-                          warpingMethod = "quadratic", allowNoMatches = TRUE)
+  align <- function(method) alignSpectra(spectra, halfWindowSize = reach, SNR = 4, tolerance = 0.003,
+                                         warpingMethod = method, allowNoMatches = TRUE)
+  spectra <- tryCatch(align("quadratic"), error = function(singular) align("linear"))
   for (noise in c("MAD", "SuperSmoother")) for (snr in c(2, 3)) {
     peaks <- detectPeaks(spectra, method = noise, halfWindowSize = reach, SNR = snr)
-    peaks <- binPeaks(peaks, tolerance = 0.002)
-    for (share in c(0.08, 0.25)) {
-      values <- intensityMatrix(filterPeaks(peaks, minFrequency = share), spectra)
-      name <- sprintf("%s_sg%g_snip%g_%s_snr%g_share%g.csv", transform, window, snip, noise, snr, share)
+    for (tolerance in c(0.001, 0.002, 0.004)) for (share in c(0.08, 0.25)) {
+      values <- intensityMatrix(filterPeaks(binPeaks(peaks, tolerance = tolerance), minFrequency = share), spectra)
+      name <- sprintf("%s_sg%g_snip%g_%s_snr%g_bin%g_share%g.csv", transform, window, snip, noise, snr, tolerance, share)
       fwrite(data.table(file = basename(files), values), file.path(args[2], name))
     }
   }

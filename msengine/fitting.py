@@ -176,8 +176,8 @@ def _with_limits(signature: Signature, cohort: Cohort, reference: str | None) ->
         return signature
     from scipy.special import stdtrit
 
-    # A 99% prediction interval for one more measurement of the same material.
-    reach = stdtrit(len(scores) - 1, 0.995) * scores.std(ddof=1) * np.sqrt(1 + 1 / len(scores))
+    # The three-sigma (99.7%) prediction interval for one more measurement of the same material.
+    reach = stdtrit(len(scores) - 1, 0.99865) * scores.std(ddof=1) * np.sqrt(1 + 1 / len(scores))
     return replace(
         signature, reference=ReferenceLimits(float(scores.mean() - reach), float(scores.mean() + reach), len(scores))
     )

@@ -48,8 +48,9 @@ def _compiler(**options: Any) -> Callable[[Function], Function]:
     return decorate
 
 
-kernel = _compiler()
+# Stated, or a kernel would inherit the setting of whichever caller compiled it first.
+kernel = _compiler(fastmath=False)
 # Sums may be reordered, so that LLVM can vectorise them. NaN and infinity keep their meaning.
 vector_kernel = _compiler(fastmath={"reassoc", "contract", "nsz"})
 # For tight loops that allocate nothing: counting references to an array costs more than parsing a number.
-bare_kernel = _compiler(_nrt=False, forceinline=True)
+bare_kernel = _compiler(fastmath=False, _nrt=False, forceinline=True)

@@ -101,10 +101,14 @@ def _layout(text: str) -> tuple[str, int, list[str], int]:
         options = [(0, 0, ",", 1, _head(text, ","))]
     _, _, separator, width, head = max(options)
     fullest = max((_filled(row[:width]) for _, row in head), default=0)
-    for end, row in head:
-        # A title fills a cell or two; a header may leave only the corner blank.
-        blank_corner = not row[0].strip() and _filled(row) == fullest - 1
-        if len(row) >= width - 1 and (_filled(row) > max(0.6 * fullest, min(fullest - 1, 1)) or blank_corner):
+    for (end, row), (_, following) in zip(head, [*head[1:], (0, [])], strict=False):
+        # A title fills a cell or two; a header may leave only the corner blank, or leave it out.
+        corner = _filled(row) == fullest - 1 and (not row[0].strip() or len(row) == width - 1)
+        above_words = _filled(following) == fullest and not any(
+            re.fullmatch(r"[-+\d.,eE ]*\d\s*", c) for c in following
+        )
+        mostly_filled = _filled(row) > 0.6 * fullest or corner
+        if len(row) >= width - 1 and (_filled(row) >= fullest or (mostly_filled and not above_words)):
             return separator, end, [""] * (width - len(row)) + row, width
     raise InputError("it holds no table")
 

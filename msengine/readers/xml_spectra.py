@@ -1,5 +1,6 @@
 """mzML and mzXML, through pyteomics and without the network."""
 
+import warnings
 import zlib
 from collections.abc import Iterator
 from functools import cache
@@ -7,12 +8,14 @@ from types import SimpleNamespace
 from typing import IO, Any
 
 from lxml.etree import XMLSyntaxError
-from psims.controlled_vocabulary.controlled_vocabulary import OBOCache
-from pyteomics import mzml, mzxml
-from pyteomics.auxiliary import PyteomicsError
 
 from ..errors import BadSpectrum
 from .spectrum import PEAK_LIST, Spectrum
+
+with warnings.catch_warnings(action="ignore"):  # psims warns about a plugin for writing mzMLb
+    from psims.controlled_vocabulary.controlled_vocabulary import OBOCache
+    from pyteomics import mzml, mzxml
+    from pyteomics.auxiliary import PyteomicsError
 
 _DAMAGE = (XMLSyntaxError, PyteomicsError, KeyError, ValueError, TypeError, zlib.error)
 

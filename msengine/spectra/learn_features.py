@@ -52,8 +52,7 @@ def learn_features(
         if not foreign.any():
             break
         usable = usable & ~foreign
-    distances = replicates.sibling_distances(measured.profile[usable], samples[usable])
-    distance = replicates.learn_max_distance(distances, samples[usable])
+    distance = replicates.learn_max_distance(measured.profile[usable], samples[usable])
     return replace(recipe, limits=replace(recipe.limits, max_replicate_distance=distance)), measured, notes
 
 

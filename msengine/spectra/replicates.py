@@ -30,14 +30,18 @@ def sibling_distances(profile: Array, samples: Array) -> Array:
     return distances
 
 
-def learn_max_distance(distances: Array, samples: Array) -> float | None:
+def learn_max_distance(profile: Array, samples: Array) -> float | None:
+    distances = sibling_distances(profile, samples)
     paired = distances > 0
     if len(set(samples[paired])) < _MIN_SAMPLES:
         return None
     logs = np.log(distances[paired])
     sd = 1.4826 * np.median(np.abs(logs - np.median(logs)))
-    # Peaks that differ by under a tenth are in agreement on any instrument.
-    return round(float(max(np.exp(np.median(logs) + max(np.log(2.2), 4 * sd)), 0.1)), 4)
+    unusual = np.exp(np.median(logs) + max(np.log(2.2), 4 * sd))
+    # A replicate that differs by much less than people do can do little harm.
+    people = profile[np.unique(samples, return_index=True)[1]]
+    harmless = 0.55 * np.median(_distance(people, np.roll(people, len(people) // 2, axis=0)))
+    return round(float(max(unusual, harmless, 0.1)), 4)
 
 
 def replicate_fault(distance: float, limit: float | None) -> str:

@@ -1,0 +1,84 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import msengine
+from builders import SMALL, acquire, expected, save, save_spectrum
+from msengine.simulate import make_study
+
+
+def faulty(study):
+    """Spectra by the start of the reason that they must be rejected for."""
+    good, rng = acquire(study), np.random.default_rng(0)
+    mz, y, tall = good.mz, good.intensity, study.amounts[0].max()
+    return {
+        "flat": (mz, np.full(len(mz), 7.0)),
+        "saturated": (mz, np.minimum(y, 0.55 * y.max())),
+        "truncated: it covers": (mz[:8000], y[:8000]),
+        "truncated: 2": (mz, np.where(np.arange(len(mz)) < 8000, y, 0)),
+        "noise only": (mz, acquire(study, heights=0 * study.amounts[0]).intensity),
+        "uncalibratable": (mz, SMALL.acquire(rng.uniform(4000, 19000, 8), np.full(8, tall), rng).intensity),
+        "unlike the training": (mz, acquire(study, heights=rng.permutation(study.amounts[0]) + 100).intensity),
+        "haemolysis": (mz, acquire(study, extra=[(15127.2, tall / 4), (15868.0, tall / 5)]).intensity),
+    }
+
+
+def test_each_fault_is_named_whether_learning_or_scoring(lab, tmp_path):
+    faults = faulty(lab.study)
+    for number, arrays in enumerate(faults.values()):
+        save(tmp_path / "bad", f"bad{number}.txt", *arrays)
+    learned = msengine.process([tmp_path / "bad", lab.root / "spectra"], tmp_path / "a.h5").rows
+    scored = msengine.score(lab.cox, tmp_path / "bad")
+    for reasons in (learned["reason"].dropna(), scored["reason"]):
+        assert [reason[: len(start)] for reason, start in zip(reasons, faults, strict=True)] == list(faults)
+    assert scored["score"].isna().all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_other_material_gets_no_score(lab, tmp_path, seed):
+    save_spectrum(tmp_path, "a.txt", acquire(make_study(1, 1, peaks=70, instrument=SMALL, seed=100 + seed)))
+    assert msengine.score(lab.cox, tmp_path)["status"].tolist() == ["withheld"]
+
+
+def test_biology_and_a_strong_disease_signal_pass(lab, tmp_path):
+    study, amounts = lab.study, lab.study.amounts[0]
+    markers = 1 + 19 * (study.peaks["diagnosis_effect"] != 0)
+    save_spectrum(tmp_path, "disease.txt", acquire(study, heights=amounts * markers))
+    save_spectrum(tmp_path, "acute phase.txt", acquire(study, extra=[(11683.6, 10 * amounts.max())]))
+    save_spectrum(tmp_path, "one peak like haemoglobin.txt", acquire(study, extra=[(15127.0, amounts.max())]))
+    save_spectrum(tmp_path, "weak.txt", acquire(study, gain=0.3))
+    save_spectrum(tmp_path, "drifted.txt", acquire(study, drift=np.array([0, 1000, 5000])))
+    assert msengine.score(lab.wfccm, [tmp_path, lab.root / "new"])["reason"].dropna().tolist() == []
+
+
+def test_a_swapped_replicate_is_left_out_and_a_torn_pair_withheld(lab, tmp_path):
+    files = [save_spectrum(tmp_path, f"{i}.txt", acquire(lab.study, patient, i)) for i, patient in enumerate((0, 0, 1))]
+    three, two, torn = (msengine.score(lab.cox, part, one_sample="x") for part in (files, files[:2], files[1:]))
+    assert three["spectra_rejected"][0] == 1
+    assert three["score"][0] == two["score"][0]
+    assert torn["reason"][0].startswith("replicate disagrees")
+
+
+def test_haemolysis_can_be_flagged_instead(lab, tmp_path):
+    save(tmp_path / "in", "a.txt", *faulty(lab.study)["haemolysis"])
+    settings = msengine.make_settings(haemolysis="flag")
+    rows = msengine.process([tmp_path / "in", lab.root / "new"], tmp_path / "a.h5", settings=settings).rows
+    assert (rows["status"] == "ok").all()
+    assert rows["file"][rows["qc_haemoglobin_fold"] > 5].tolist() == ["a.txt"]
+
+
+def test_variance_components_equal_lme4():
+    table, peer = expected("replicates.csv"), expected("replicates_lme4.csv").set_index("feature")
+    result = msengine.reproducibility(msengine.import_table(table.assign(sample=table.index)))
+    ours = result.features.set_index("feature")
+    np.testing.assert_allclose(ours[peer.columns], peer, rtol=1e-3, atol=1e-5)
+    np.testing.assert_allclose(ours["icc"], peer["variance_patient"] / peer.sum(axis=1), atol=1e-4)
+    first_day = table.query("day == 1")["f1"]
+    assert result.days.query("day == '1'")["cv_total"].iloc[0] == pytest.approx(first_day.std() / first_day.mean())
+
+
+def test_the_technical_cv_is_pooled_within_patients():
+    table = pd.DataFrame({"sample": list("abcde"), "patient": list("xxyyz"), "f": [9.0, 11, 18, 22, 40]})
+    row = msengine.reproducibility(msengine.import_table(table)).features.iloc[0]
+    assert row["cv_technical"] == pytest.approx(np.sqrt((2 + 8) / 2) / 20)
+    assert np.isnan(row["variance_day"])

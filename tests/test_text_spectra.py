@@ -1,0 +1,86 @@
+import gzip
+
+import numpy as np
+import pytest
+
+from msengine import InputError, read_spectrum
+
+MZ = (np.linspace(40, 70, 600) ** 2).round(3)
+INTENSITY = (50 * np.sin(np.arange(600))).round(1)
+
+
+def rows(form):
+    return "".join(form.format(m=m, y=y, i=i) for i, (m, y) in enumerate(zip(MZ, INTENSITY, strict=True), 1))
+
+
+TABS = rows("{m}\t{y}\n")
+LAYOUTS = {
+    "tabs": TABS,
+    "commas": "M/Z,Intensity\n" + rows("{m},{y}\n"),
+    "padded": rows("  {m:12.3f}   {y:8.1f} \r\n"),
+    "semicolons and decimal commas": "m/z;Intensität\n" + rows("{m};{y}\n").replace(".", ","),
+    "tabs and decimal commas": TABS.replace(".", ","),
+    "quoted decimal commas": rows('"{m}","{y}"\n').replace(".", ","),
+    "exponents": rows("{m:.18e} {y:.6E}\n"),
+    "DRIAMS": '#  /data/1/fid\n#  2017 12\n"mass.myspec..1..." "intensity.myspec..1..."\n' + rows("{m} {y}\n"),
+    "Voyager": 'TITLE "serum 12, spot 3"\nTYPE MASSSPEC\n' + TABS,
+    "intensity first": "Intensity,Mass (Da)\n" + rows("{y},{m}\n"),
+    "index column": ",mz,intensity\n" + rows("{i},{m},{y}\n"),
+    "unnamed index": rows("{i};{m};{y}\n"),
+    "descending": "".join(reversed(TABS.splitlines(keepends=True))),
+    "repeated m/z": rows("{m}\t{y}\n{m}\t{y}\n"),
+    "negative m/z": "-3\t1\n-1\t5\n0\t2\n" + TABS,
+    "empty rows and columns": "Run 4,,\n,,\nmz,int,\n" + rows("{m},{y},\n,,\n"),
+    "no last line break": TABS.rstrip(),
+    "old Mac": TABS.replace("\n", "\r"),
+    "footer": TABS + "END OF DATA\n",
+}
+
+
+def assert_clean(path):
+    spectrum = read_spectrum(path)
+    np.testing.assert_array_equal(spectrum.mz, MZ)
+    np.testing.assert_array_equal(spectrum.intensity, INTENSITY.astype(np.float32))
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_every_layout_gives_the_clean_spectrum(tmp_path, layout, encoding):
+    (tmp_path / "a.txt").write_bytes(LAYOUTS[layout].encode(encoding))
+    assert_clean(tmp_path / "a.txt")
+
+
+def test_gzip(tmp_path):
+    (tmp_path / "a.TXT.GZ").write_bytes(gzip.compress(TABS.encode()))
+    assert_clean(tmp_path / "a.TXT.GZ")
+    (tmp_path / "cut.txt.gz").write_bytes(gzip.compress(TABS.encode())[:-200])
+    with pytest.raises(InputError, match="unreadable"):
+        read_spectrum(tmp_path / "cut.txt.gz")
+
+
+def with_line(number, line):
+    lines = TABS.splitlines()
+    lines[number - 1] = line
+    return "\n".join(lines)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (with_line(300, "3000\tn/a"), "line 300"),
+        (with_line(2, "1604\t"), "line 2"),
+        (with_line(600, "4900"), "line 600"),
+        (with_line(300, "3000\t1\t2"), "line 300"),
+        (TABS + TABS, "out of order"),
+        ("", "empty"),
+        ("file,sample\na.txt,1\n", "no columns"),
+        (rows("{m},{y},{y}\n"), "3 columns"),
+        ("Mass,Height,Area,S/N\n" + rows("{m},{y},1,1\n"), "peak list"),
+        ("".join(f"{m:.3f} 5\n" for m in np.sort(np.random.default_rng(0).uniform(1e3, 2e4, 500))), "peak list"),
+    ],
+    ids=range(10),
+)
+def test_what_cannot_be_read_is_refused_with_its_cause(tmp_path, text, cause):
+    (tmp_path / "a.txt").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        read_spectrum(tmp_path / "a.txt")
