@@ -28,7 +28,7 @@ PICKER = configured(oms.PeakPickerHiRes(), signal_to_noise=0.0)  # its own S/N e
 def count_peaks(path):
     columns = pd.read_csv(path, sep="\t", header=None, dtype="float64")
     spectrum, picked = oms.MSSpectrum(), oms.MSSpectrum()
-    spectrum.set_peaks((columns[0].to_numpy(), columns[1].to_numpy()))
+    spectrum.set_peaks((columns[0].to_numpy(copy=True), columns[1].to_numpy("float32", copy=True)))
     SMOOTHER.filter(spectrum)
     BASELINE.filter(spectrum)
     PICKER.pick(spectrum, picked)

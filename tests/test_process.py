@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import msengine
-from builders import SMALL, acquire, save, save_spectrum
+from builders import acquire, save, save_spectrum
 from msengine import InputError, make_settings
 from msengine.simulate import Instrument, make_study, simulate
 from msengine.simulate.truth import accuracy
@@ -15,9 +15,7 @@ from msengine.spectra.grid import Grid
 
 def recovered(lab, matrix):
     samples = matrix.by_sample()
-    study = make_study(60, 3, peaks=70, instrument=SMALL, seed=7)
-    object.__setattr__(study, "amounts", study.amounts[: len(samples.rows)])
-    return accuracy(study, samples.features["mz"].to_numpy(), samples.values)
+    return accuracy(lab.study, samples.features["mz"].to_numpy(), samples.values)
 
 
 def test_defaults_recover_the_truth(lab):

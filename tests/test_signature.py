@@ -74,9 +74,10 @@ def test_a_damaged_signature_says_so(lab, tmp_path, edit, cause):
 
 def test_reference_samples_and_a_shifted_batch_are_reported():
     rng, people = np.random.default_rng(0), survival_matrix(0)
+    pool = rng.normal(0, 0.1, (8, 20))
 
     def run(values, shift):
-        values = np.vstack([values, rng.normal(0, 0.1, (8, 20))]) + shift
+        values = np.vstack([values, pool]) + shift
         case = np.r_[people.rows["case"][: len(values) - 8], [np.nan] * 8]
         return matrix_of(values, case=case, role=[None] * (len(values) - 8) + ["Reference"] * 8)
 

@@ -14,8 +14,9 @@ def _mean_below(values: Array, limit: np.float32) -> np.float32:
     total, count = np.float32(0), np.float32(0)
     for i in range(len(values)):
         size = abs(values[i])
-        total += size if size <= limit else np.float32(0)
-        count += np.float32(1) if size <= limit else np.float32(0)
+        kept = np.float32(np.int32(size <= limit))  # as a branch, this loop would not vectorise
+        total += kept * size
+        count += kept
     return total / max(count, np.float32(1))
 
 

@@ -1,5 +1,7 @@
 """A file's bytes and text."""
 
+import io
+import os
 import zlib
 from pathlib import Path
 from typing import IO, Any
@@ -17,8 +19,10 @@ def unpacked(stream: IO[bytes], name: str) -> IO[bytes]:
 
 
 def read_limited(stream: IO[bytes], limit: int) -> bytes:
+    if isinstance(stream, io.FileIO) and 0 < os.fstat(stream.fileno()).st_size <= limit:
+        return stream.readall()  # one buffer of the right size
     parts, size = [], 0
-    while part := stream.read(1 << 23):
+    while part := stream.read(1 << 20):
         size += len(part)
         if size > limit:
             raise InputError(f"too large: over the limit of {limit >> 20} MB unpacked")

@@ -32,27 +32,27 @@ class Spectrum:
             raise BadSpectrum(f"too large: over the limit of {MAX_POINTS:,} points")
         if len(x) == 0:
             raise BadSpectrum("empty: it holds no data points")
-        if not (np.isfinite(y).all() and np.isfinite(x).all()):
+        if not (np.isfinite(y).all() and np.isfinite(x[[0, -1]]).all()):
             raise BadSpectrum("unreadable: it holds missing or infinite values")
         if len(x) < MIN_POINTS:
             raise BadSpectrum(f"only {len(x)} points: cut short, or {PEAK_LIST}")
         if x[0] > x[-1]:
             x, y = x[::-1], y[::-1]
         if x[0] <= 0:
-            x, y = x[x > 0], y[x > 0]
+            x, y = x[~(x <= 0)], y[~(x <= 0)]
         if not (x[1:] > x[:-1]).all():
             x, y = _merge_repeats(x, y)
         if len(x) < MIN_POINTS:
             raise BadSpectrum(f"unreadable: only {len(x)} distinct positive m/z values")
         if _is_irregular(x):
             raise BadSpectrum(f"unevenly spaced: {PEAK_LIST}")
-        return cls(np.require(x, requirements=["C", "W"]), np.require(y, requirements=["C", "W"]))
+        return cls(np.ascontiguousarray(x), np.ascontiguousarray(y))
 
 
 def _merge_repeats(mz: Array, intensity: Array) -> tuple[Array, Array]:
     steps = np.diff(mz)
-    if (steps < 0).any():
-        raise BadSpectrum(f"unreadable: m/z is out of order after {mz[np.argmax(steps < 0)]:g}")
+    if not (steps >= 0).all():
+        raise BadSpectrum(f"unreadable: m/z is out of order after {mz[np.argmin(steps >= 0)]:g}")
     starts = np.flatnonzero(np.r_[True, steps > 0])
     means = np.add.reduceat(intensity, starts, dtype=np.float64) / np.diff(np.r_[starts, len(mz)])
     return mz[starts], means.astype(np.float32)

@@ -24,7 +24,7 @@ class Accuracy:
 
 
 def accuracy(study: Study, feature_mz: Array, values: Array) -> Accuracy:
-    """Match features to true peaks one to one, within half a width. `values` has a row a patient.
+    """Match features to true peaks one to one, within half a width. `values` has a row a patient, from the first.
 
     Without calibrants no method can know the cohort's common mass error, so that is taken out first.
     """
@@ -40,8 +40,9 @@ def accuracy(study: Study, feature_mz: Array, values: Array) -> Accuracy:
     for peak in np.flatnonzero(close):
         measured = values[:, nearest[peak]]
         observed = ~np.isnan(measured)
-        if np.ptp(study.amounts[observed, peak]):
-            unexplained[peak] = 1 - np.corrcoef(measured[observed], study.amounts[observed, peak])[0, 1] ** 2
+        amounts = study.amounts[: len(values), peak][observed]
+        if np.ptp(amounts):
+            unexplained[peak] = 1 - np.corrcoef(measured[observed], amounts)[0, 1] ** 2
     found = int(close.sum())
     return Accuracy(
         len(truth) - found, len(feature_mz) - found, float(np.median(unexplained)), np.where(close, nearest, -1)

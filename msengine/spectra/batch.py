@@ -88,6 +88,8 @@ class Batch:
     """Use it in a `with` block, which closes any archives."""
 
     def __init__(self, inputs: Iterable[PathLike], sheet: Sheet | None, jobs: int | None) -> None:
+        # Freeing one large block teaches glibc to keep such memory, instead of faulting it in for every file.
+        np.empty(30 << 20, np.uint8)
         self.sheet, self.jobs = sheet, jobs
         self.sources, self.notes = find_sources(inputs, [Path(sheet.name)] if sheet else [])
         self._matcher = FileMatcher(sheet, self.sources) if sheet else None

@@ -38,7 +38,7 @@ class Peaks:
 
 
 def _trace(values: ArrayLike, window: int) -> Array:
-    trace = np.require(values, np.float32, ["C", "W"])
+    trace = np.ascontiguousarray(values, np.float32)
     if window < 1:
         raise InputError("a window must be at least one point")
     if trace.ndim != 1 or len(trace) <= window:
@@ -109,7 +109,7 @@ def baseline(
 
 
 def _like(values: ArrayLike, trace: Array) -> Array:
-    array = np.require(values, np.float32, ["C", "W"])
+    array = np.ascontiguousarray(values, np.float32)
     return array if array.shape == trace.shape else np.full(trace.shape, array, np.float32)
 
 

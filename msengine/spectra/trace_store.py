@@ -13,6 +13,7 @@ from .batch import Block
 from .traces import Tracer
 
 BLOCK_ROWS = 32
+_CHUNK_CELLS = 1 << 16
 _GROWING = ("traces", "warps", "peak_counts", "peaks", "calibrant_observed_mz", "calibrant_residual_ppm")
 
 
@@ -23,7 +24,8 @@ class TraceStore:
         if "spectra" not in file:
             raise InputError(f"{file.filename} holds no traces: it was not written by `process`")
         self.group = file["spectra"]
-        self.traces = self.group["traces"]
+        self._growing = {name: self.group[name] for name in _GROWING}
+        self.traces = self._growing["traces"]
 
     @classmethod
     def create(cls, file: h5py.File, tracer: Tracer) -> "TraceStore":
@@ -33,14 +35,14 @@ class TraceStore:
         empty = Block.of([], tracer)
         for name in _GROWING:
             shape, dtype = getattr(empty, name).shape, getattr(empty, name).dtype
-            chunks = (1 if name == "traces" else 1024, *(max(size, 1) for size in shape[1:]))
+            columns = [max(size, 1) for size in shape[1:]]
+            chunks = (max(_CHUNK_CELLS // max(columns, default=1), 1) if name == "traces" else 1024, *columns)
             group.create_dataset(name, shape, dtype, chunks=chunks, maxshape=(None, *chunks[1:]))
         return cls(file)
 
     def append(self, block: Block) -> None:
-        for name in _GROWING:
-            dataset, rows = self.group[name], getattr(block, name)
-            start = len(dataset)
+        for name, dataset in self._growing.items():
+            start, rows = len(dataset), getattr(block, name)
             dataset.resize(start + len(rows), axis=0)
             if rows.size:
                 dataset[start:] = rows
