@@ -65,11 +65,21 @@ def compare_repeats(folder, matrix, person: str, points_per_width: float) -> dic
     print(f"\n{folder.name}: {len(matrix.rows)} spectra, rejected {kinds}")
     # The peer has no QC, so it is given the spectra that passed ours.
     peer = {setting: table.loc[ours.index] for setting, table in peer.items()}
-    best = max(peer, key=lambda setting: count_reproducible(variance_ratio(peer[setting], people), grid))
-    for name, table in {"msengine": ours, f"MALDIquant, best of {len(peer)} ({best})": peer[best]}.items():
-        ratio = variance_ratio(table, people)
-        count = count_reproducible(ratio, grid)
-        print(f"  {name}: {count} reproducible of {table.shape[1]} features, median ratio {ratio.median():.2f}")
+    rng = np.random.default_rng(0)
+    strangers = [pd.Series(rng.permutation(people[ours.index]), ours.index) for _ in range(20)]
+
+    def counts(table: pd.DataFrame) -> tuple[int, float]:
+        """Noise passes the test now and then, so count again with strangers posing as repeats."""
+        by_chance = np.mean([count_reproducible(variance_ratio(table, person), grid) for person in strangers])
+        return count_reproducible(variance_ratio(table, people), grid), by_chance
+
+    results = {setting: counts(table) for setting, table in peer.items()}
+    most = max(results, key=lambda setting: results[setting][0])
+    beyond_chance = max(results, key=lambda setting: results[setting][0] - results[setting][1])
+    print(f"  MALDIquant's median over {len(peer)} settings: {np.median([c for c, _ in results.values()]):.0f}")
+    for name, table in {"msengine": ours, most: peer[most], beyond_chance: peer[beyond_chance]}.items():
+        (count, by_chance), ratio = counts(table), variance_ratio(table, people).median()
+        print(f"  {name}: {count} of {table.shape[1]} features ({by_chance:.0f} by chance), median ratio {ratio:.2f}")
     return peer
 
 

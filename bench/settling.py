@@ -1,6 +1,6 @@
 """Do the bins settle as a cohort grows? One simulated study, processed at five sizes.
 
-    python bench/settling.py
+python bench/settling.py
 """
 
 import numpy as np

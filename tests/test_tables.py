@@ -21,6 +21,7 @@ LAYOUTS = {
     "hint": "sep=;\r\n" + SEMICOLONS.replace("\n", "\r\n"),
     "spaces": CLEAN.replace(",", " , ").replace("sample", "Sample"),
     "empty column": CLEAN.replace("\n", ",\n"),
+    "total": CLEAN + "Total,1202,1.25\n",
     "no corner": CLEAN.replace("sample,", "", 1),
     "blank corner": CLEAN.replace("sample", "", 1),
 }

@@ -27,6 +27,8 @@ LAYOUTS = {
     "intensity first": "Intensity,Mass (Da)\n" + rows("{y},{m}\n"),
     "index column": ",mz,intensity\n" + rows("{i},{m},{y}\n"),
     "unnamed index": rows("{i};{m};{y}\n"),
+    "text columns": "spot,m/z,Intensity,note\n" + rows('"A1, left",{m},{y},\n'),
+    "R's row names": '"mass" "intensity"\n' + rows('"{i}" {m} {y}\n'),
     "descending": "".join(reversed(TABS.splitlines(keepends=True))),
     "repeated m/z": rows("{m}\t{y}\n{m}\t{y}\n"),
     "negative m/z": "-3\t1\n-1\t5\n0\t2\n" + TABS,
@@ -71,6 +73,7 @@ def with_line(number, line):
         (with_line(2, "1604\t"), "line 2"),
         (with_line(600, "4900"), "line 600"),
         (with_line(300, "3000\t1\t2"), "line 300"),
+        ("mz\tintensity\n" + with_line(1, "n/a\t5"), "line 2"),
         (TABS + TABS, "out of order"),
         ("", "empty"),
         ("file,sample\na.txt,1\n", "no columns"),
@@ -78,7 +81,7 @@ def with_line(number, line):
         ("Mass,Height,Area,S/N\n" + rows("{m},{y},1,1\n"), "peak list"),
         ("".join(f"{m:.3f} 5\n" for m in np.sort(np.random.default_rng(0).uniform(1e3, 2e4, 500))), "peak list"),
     ],
-    ids=range(10),
+    ids=lambda value: value[:12],
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(tmp_path, text, cause):
     (tmp_path / "a.txt").write_text(text)

@@ -99,6 +99,14 @@ def _is_padding(byte: int, separator: int) -> bool:
 
 
 @bare_kernel
+def _end_of_cell(text: Array, at: np.uint64, separator: int, quoted: bool) -> np.uint64:
+    closer = _QUOTE if quoted and text[at] != separator else separator
+    while text[at] != closer and text[at] != _LF and text[at] != _CR:
+        at += _ONE
+    return at
+
+
+@bare_kernel
 def parse_pairs(
     text: Array, start: int, separator: int, decimal: int, columns: tuple[int, int, int], x: Array, y: Array
 ) -> tuple[int, np.int64]:
@@ -128,13 +136,16 @@ def parse_pairs(
         for column in range(n_columns):
             while text[at] < _PLUS and _is_padding(text[at], separator):
                 at += _ONE
-            value, at = _number(text, at, decimal)
-            if not abs(value) < 1e30:
-                return rows, np.int64(line)
-            if column == x_column:
-                x[_U(rows)] = value
-            elif column == y_column:
-                y[_U(rows)] = value
+            if column == x_column or column == y_column:
+                value, at = _number(text, at, decimal)
+                if not abs(value) < 1e30:
+                    return rows, np.int64(line)
+                if column == x_column:
+                    x[_U(rows)] = value
+                else:
+                    y[_U(rows)] = value
+            else:
+                at = _end_of_cell(text, at, separator, bool(at > line and text[at - _ONE] == _QUOTE))
             if column < n_columns - 1:
                 if text[at] == separator:
                     at += _ONE
@@ -144,7 +155,7 @@ def parse_pairs(
                     at += _ONE
                 if text[at] == separator:
                     at += _ONE
-                elif separator != _SPACE or at == after:
+                elif (separator != _SPACE or at == after) and column < max(x_column, y_column):
                     return rows, np.int64(line)
         if text[at] != _LF:
             while _is_padding(text[at], separator) or text[at] == separator:

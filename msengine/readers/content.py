@@ -40,9 +40,6 @@ def read_file(path: Path, limit: int) -> bytes:
 
 def to_text(data: bytes) -> str:
     """Decode UTF-8, UTF-16 or Windows text."""
-    from charset_normalizer import from_bytes
+    from bs4 import UnicodeDammit
 
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if match is None:
-        raise InputError("not text in UTF-8, UTF-16 or Windows-1252")
-    return str(match)
+    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""

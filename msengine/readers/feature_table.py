@@ -106,6 +106,10 @@ def _with_samples(cells: pd.DataFrame, columns: Mapping[str, str], where: str, n
     elif first in ("", "Unnamed: 0"):
         cells = cells.drop(columns=first)
         notes.append(f"{where}: the unnamed first column is taken as row numbers, and left out")
+    summaries = as_text(cells["sample"]).str.fullmatch("(?i)(grand )?totals?:?|sum|mean|average|median", na=False)
+    if summaries.any():
+        notes.append(f"{where}: the row {listing(cells['sample'][summaries])} is a summary, not a sample: left out")
+        cells = cells[~summaries].reset_index(drop=True)
     if "" in cells:
         raise InputError(f"{where}: column {cells.columns.get_loc('') + 1} has values but no name")
     if cells["sample"].isna().any():

@@ -43,7 +43,7 @@ def read_sheet(source: SheetLike, columns: Mapping[str, str] | None = None) -> S
     rows = typed_columns(cells, read_numbers(cells.drop(columns=list(ROLES), errors="ignore"), where))
     nameless = rows["sample"].isna()
     if nameless.any():
-        content = listing(rows[nameless].iloc[0].dropna(), 3)
+        content = listing(as_text(cells[nameless].iloc[0].dropna()), 3)
         raise InputError(f"{where}: a row has no sample name (it holds {content})")
     if "patient" in rows:
         torn = rows.groupby("sample")["patient"].nunique() > 1

@@ -14,16 +14,20 @@ from .spectrum import MAX_POINTS, MIN_POINTS, PEAK_LIST, Spectrum
 _HEAD_BYTES = 1 << 16
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)")
 _NUMBER = re.compile(rb'[ "]*[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?[ "]*')
-_QUOTED_OR_PLAIN = re.compile(rb' *"[^"]*"|[^,]+')
+_QUOTED_OR_PLAIN = re.compile(rb'(?:^|,)( *"[^"]*"|[^,]*)')
 _MZ_NAME = re.compile(r"m\s*/\s*z|(?<![a-z])(mz|m[._]z|da|daltons?)(?![a-z])|mass", re.IGNORECASE)
 _INTENSITY_NAME = re.compile(r"intens|abundance|counts?|signal|height|^\W*(int|i|y)\W*$", re.IGNORECASE)
 _PEAK_LIST_NAME = re.compile(rb"area|s\s*/\s*n|fwhm|centroid", re.IGNORECASE)
 
 
+_SEPARATORS = (b";", b"\t", b",", b"|", b" ")
+
+
 @dataclass(frozen=True)
-class _Row:
+class _Layout:
+    start: int
     separator: bytes
-    fields: list[bytes]
+    columns: tuple[int, int, int]  # the position of m/z, that of intensity, and how many there are
 
 
 def _split(line: bytes, separator: bytes) -> list[bytes]:
@@ -33,57 +37,67 @@ def _split(line: bytes, separator: bytes) -> list[bytes]:
     return line.split() if separator == b" " else line.split(separator)
 
 
-def _as_numbers(line: bytes) -> _Row | None:
-    if len(line) < 500:
-        for separator in (b";", b"\t", b",", b"|", b" "):
-            fields = _split(line, separator)
-            if len(fields) > 1 and all(_NUMBER.fullmatch(field) for field in fields):
-                return _Row(b" " if separator == b"\t" else separator, fields)
+def _by_names(header: bytes, line: re.Match[bytes]) -> _Layout | None:
+    """The layout, if `header` names m/z and intensity and `line` is the first row under it."""
+    for separator in _SEPARATORS:
+        names = [name.decode("latin-1") for name in _split(header.lstrip(b"# "), separator)]
+        fields = _split(line[0], separator)
+        if len(fields) == len(names) + 1 and fields[0].strip(b' "') in (b"0", b"1"):
+            names.insert(0, "")  # R leaves the column of row names unnamed
+        mz = [i for i, name in enumerate(names) if _MZ_NAME.search(name)]
+        intensity = [i for i, name in enumerate(names) if _INTENSITY_NAME.search(name) and i not in mz]
+        fits = len(mz) == len(intensity) == 1 and max(*mz, *intensity) < len(fields) <= len(names)
+        if fits and any(_NUMBER.fullmatch(fields[i]) for i in (*mz, *intensity)):
+            return _Layout(line.start(), separator, (mz[0], intensity[0], len(names)))
     return None
 
 
-def _first_rows(data: bytes) -> tuple[bytes, int, _Row]:
-    """The header line, and the offset and fields of the first of two rows of numbers in a row."""
-    header, previous = b"", None
-    for line in _LINE.finditer(data[: data.rfind(b"\n", 0, _HEAD_BYTES) + 1] or data[:_HEAD_BYTES] + b"\n"):
-        if not line[0].strip(b'\r\n \t,;"'):
-            continue
-        row = _as_numbers(line[0])
-        if previous and (row or line[0][:1].isdigit()):
-            return header, *previous
-        if row:
-            previous = line.start(), row
-        else:
-            header, previous = line[0], None
-    raise BadSpectrum("unreadable: it holds no columns of m/z and intensity")
+def _numbers(line: bytes) -> tuple[bytes, list[bytes]] | None:
+    """The separator and fields of a line that holds only numbers."""
+    for separator in _SEPARATORS:
+        fields = _split(line, separator)
+        if len(fields) > 1 and all(_NUMBER.fullmatch(field) for field in fields):
+            return separator, fields
+    return None
 
 
-def _columns(header: bytes, row: _Row, data: bytes, start: int) -> tuple[int, int, int]:
-    """Positions of m/z and intensity: by name, else the first two after a row number."""
-    count = len(row.fields)
-    if count > 2 and _PEAK_LIST_NAME.search(header):
-        raise BadSpectrum(PEAK_LIST)
-    separator = b"\t" if row.separator == b" " and b"\t" in header else row.separator
-    names = [name.decode("latin-1") for name in header.lstrip(b"# ").rstrip().split(separator)]
-    if len(names) == count - 1:  # R leaves the column of row names unnamed
-        names.insert(0, "")
-    mz = [i for i, name in enumerate(names) if _MZ_NAME.search(name)]
-    intensity = [i for i, name in enumerate(names) if _INTENSITY_NAME.search(name) and i not in mz]
-    if len(names) == count and len(mz) == len(intensity) == 1:
-        return mz[0], intensity[0], count
-    if count == 2:
-        return 0, 1, 2
-    if count == 3 and row.fields[0].strip(b' "') in (b"0", b"1"):
-        return 1, 2, 3
+def _by_position(data: bytes, start: int, separator: bytes, fields: list[bytes]) -> _Layout:
+    """Unnamed columns are m/z and intensity, after a row number if there is one."""
+    if len(fields) == 2:
+        return _Layout(start, b" " if separator == b"\t" else separator, (0, 1, 2))
+    if len(fields) == 3 and fields[0].strip(b' "') in (b"0", b"1"):
+        return _Layout(start, separator, (1, 2, 3))
     if data.count(b"\n", start) < MIN_POINTS:
         raise BadSpectrum(PEAK_LIST)
-    raise BadSpectrum(f"unreadable: {count} columns of numbers; name one 'm/z' and one 'intensity'")
+    raise BadSpectrum(f"unreadable: {len(fields)} columns of numbers; name one 'm/z' and one 'intensity'")
 
 
-def _decimal_mark(data: bytes, start: int, row: _Row) -> int:
-    sample = data[start : start + 2000]
-    commas = re.search(rb'"-?\d+,\d+"', sample) if row.separator == b"," else b"," in sample
-    return ord(",") if commas and b"." not in sample else ord(".")
+def _find_layout(data: bytes) -> _Layout:
+    """The data start under a header that names the columns, or else at the first run of rows of numbers."""
+    head = data[: data.rfind(b"\n", 0, _HEAD_BYTES) + 1] or data[:_HEAD_BYTES] + b"\n"
+    header, first, shown = b"", None, b""
+    for line in _LINE.finditer(head):
+        if not line[0].strip(b'\r\n \t,;"') or len(line[0]) > 500:
+            continue
+        numbers = _numbers(line[0])
+        named = _by_names(header, line) if header and not first else None
+        count = named.columns[2] if named else len(numbers[1]) if numbers else 0
+        if count > 2 and _PEAK_LIST_NAME.search(header):
+            raise BadSpectrum(PEAK_LIST)
+        if named:
+            return named
+        if first and (numbers or line[0][:1].isdigit()):
+            return _by_position(data, *first)
+        header, first = (header, (line.start(), *numbers)) if numbers else (line[0], None)
+        shown = line[0]
+    text = shown[:40].strip().decode("ascii", "replace")
+    raise BadSpectrum(f"unreadable: it holds no columns of plain m/z and intensity numbers, but lines like {text!r}")
+
+
+def _decimal_mark(data: bytes, layout: _Layout) -> int:
+    sample = data[layout.start : layout.start + 2000]
+    commas = re.search(rb'"-?\d+,\d+"', sample) if layout.separator == b"," else re.search(rb"\d,\d", sample)
+    return ord(",") if commas and not re.search(rb"\d\.\d", sample) else ord(".")
 
 
 def parse_text_spectrum(data: bytes) -> Spectrum:
@@ -94,16 +108,15 @@ def parse_text_spectrum(data: bytes) -> Spectrum:
         raise BadSpectrum("empty: it holds no data points")
     if not data.endswith((b"\n", b"\r")):
         data += b"\n"
-    header, start, row = _first_rows(data)
-    columns = _columns(header, row, data, start)
+    layout = _find_layout(data)
     room = min(len(data) // 4, MAX_POINTS) + 1
     mz, intensity = np.empty(room), np.empty(room, np.float32)
-    text, decimal = np.frombuffer(data, np.uint8), _decimal_mark(data, start, row)
-    count, stop = parse_pairs(text, start, row.separator[0], decimal, columns, mz, intensity)
+    text, decimal = np.frombuffer(data, np.uint8), _decimal_mark(data, layout)
+    count, stop = parse_pairs(text, layout.start, layout.separator[0], decimal, layout.columns, mz, intensity)
     if count <= MAX_POINTS and stop < len(data) and not _is_footer(data[stop:]):
         number = len(_LINE.findall(data[:stop])) + 1
         shown = data[stop : stop + 40].splitlines()[0].decode("ascii", "replace")
-        raise BadSpectrum(f"unreadable: line {number} is not {columns[2]} numbers: {shown!r}")
+        raise BadSpectrum(f"unreadable: line {number} is not a row of m/z and intensity: {shown!r}")
     return Spectrum.from_arrays(mz[:count], intensity[:count])
 
 

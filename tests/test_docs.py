@@ -1,0 +1,43 @@
+"""The examples in the manual run as printed."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+import msengine
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def blocks(page, language):
+    found = re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)
+    assert found
+    return found
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_the_guide(cli):
+    for line in "".join(blocks("guide.md", "sh")).replace("\\\n", "").splitlines():
+        result = cli(*shlex.split(line)[1:])
+        assert result.status == 0, f"{line}\n{result.err}"
+
+
+def test_the_python_pages():
+    names = {}
+    for code in blocks("python.md", "python") + blocks("store-format.md", "python"):
+        exec(code, names)
+    assert names["scores"]["status"].tolist() == ["ok"] * 5
+    assert names["values"].shape == names["matrix"].values.shape
+
+
+def test_the_settings_and_the_handwritten_signature(lab):
+    Path("a.toml").write_text(blocks("spectra.md", "toml")[0])
+    assert msengine.make_settings("a.toml").baseline == "snip"
+    Path("a.json").write_text(blocks("signature-format.md", "json")[0])
+    assert (msengine.score("a.json", lab.root / "new")["status"] == "ok").all()
