@@ -16,7 +16,9 @@ dir.create(args[2], recursive = TRUE, showWarnings = FALSE)
 run <- function(transform, window, snip) {
   half <- max(round(window * width), 2)
   spectra <- if (transform == "sqrt") transformIntensity(raw, "sqrt") else raw
-  spectra <- smoothIntensity(spectra, "SavitzkyGolay", halfWindowSize = half)
+  # Its Savitzky-Golay coefficients are singular for very long windows.
+  spectra <- tryCatch(smoothIntensity(spectra, "SavitzkyGolay", halfWindowSize = half),
+                      error = function(singular) smoothIntensity(spectra, "MovingAverage", halfWindowSize = half %/% 2))
   spectra <- removeBaseline(spectra, "SNIP", iterations = round(snip * width))
   spectra <- calibrateIntensity(spectra, "TIC")
   reach <- max(round(width), half)

@@ -7,6 +7,7 @@ from .errors import InputError as InputError
 from .version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from .clinical.nodules import risk as risk
     from .describing import info as info
     from .exporting import export as export
     from .fitting import fit as fit
@@ -31,10 +32,12 @@ if TYPE_CHECKING:
     from .store import read_store as read_store
     from .store import write_store as write_store
     from .table_writer import write_table as write_table
+    from .validating import validate as validate
     from .validation.resampling import Resampling as Resampling
 
 # Imported on first use, so that a command pays only for the libraries it needs.
 _EXPORTS = {
+    "clinical.nodules": ["risk"],
     "describing": ["info"],
     "exporting": ["export"],
     "fitting": ["fit"],
@@ -54,6 +57,7 @@ _EXPORTS = {
     "stats.screens": ["screen"],
     "store": ["read_store", "write_store"],
     "table_writer": ["write_table"],
+    "validating": ["validate"],
     "validation.resampling": ["Resampling"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}

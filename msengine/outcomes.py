@@ -64,7 +64,7 @@ def read_response(outcome: Outcome, columns: list[pd.Series]) -> tuple[Response,
     """The response of every row, and for each the reason why it cannot be used, or ''."""
     if isinstance(outcome, Label):
         return _read_label(outcome, columns[0])
-    time, event = numeric_column(columns[0]), _read_events(columns[1])
+    time, event = numeric_column(columns[0]), yes_or_no(columns[1])
     if (time < 0).any():
         raise InputError(f"{outcome.time} is negative for sample {listing(columns[0].index[time < 0])}")
     reasons = np.where(np.isnan(time) | np.isnan(event), "no time or event", "").astype(object)
@@ -94,15 +94,14 @@ def fold(value: object) -> str:
     return text.removesuffix(".0") if text.removesuffix(".0").isdigit() else text
 
 
-def _read_events(column: pd.Series) -> Array:
+def yes_or_no(column: pd.Series) -> Array:
+    """1, 0 or NaN."""
     words = folded_text(column)
     values = set(words.dropna())
     if values <= {"1", "2"} and "2" in values:
-        raise InputError(f"{column.name} is coded 1 and 2, and either could be the event; recode it as 0 and 1")
+        raise InputError(f"{column.name} is coded 1 and 2, and either could mean yes; recode it as 0 and 1")
     if unknown := values - set(_EVENT_WORDS):
-        raise InputError(
-            f"{column.name} holds {listing(sorted(unknown))}; events are 1/0, yes/no, true/false or dead/alive"
-        )
+        raise InputError(f"{column.name} holds {listing(sorted(unknown))}; write 1/0, yes/no, true/false or dead/alive")
     return words.map(_EVENT_WORDS).to_numpy(np.float64)
 
 

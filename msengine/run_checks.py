@@ -5,10 +5,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from msengine_kernels.jit import Array
+
 from .errors import listing
 from .signature import Signature
 
 _SHIFT_FROM_SAMPLES, _SHIFT_Z = 5, 3.3
+
+
+def percentiles(signature: Signature, scores: Array) -> Array:
+    """Among the training patients, midway through a run of equal scores. NaN if the signature does not say."""
+    if len(quantiles := np.array(signature.score_quantiles)) < 2:
+        return np.full(len(scores), np.nan)
+    levels, level_of, counts = np.unique(quantiles, return_inverse=True, return_counts=True)
+    return np.interp(scores, levels, np.bincount(level_of, np.linspace(0, 100, len(quantiles))) / counts, 0, 100)
 
 
 def check_references(signature: Signature, table: pd.DataFrame, notes: list[str]) -> dict[str, Any] | None:
@@ -32,11 +42,11 @@ def check_references(signature: Signature, table: pd.DataFrame, notes: list[str]
     return {"samples": len(table), "failed": failed["sample"].tolist(), "low": limits.low, "high": limits.high}
 
 
-def check_shift(signature: Signature, table: pd.DataFrame, notes: list[str]) -> dict[str, Any] | None:
+def check_shift(signature: Signature, percentile: Array, notes: list[str]) -> dict[str, Any] | None:
     """Do the scores lie higher or lower than the training cohort's? A rank-sum test on their percentiles."""
-    if "percentile" not in table or (count := int(table["percentile"].count())) < _SHIFT_FROM_SAMPLES:
+    if (count := int(np.count_nonzero(~np.isnan(percentile)))) < _SHIFT_FROM_SAMPLES:
         return None
-    mean = float(table["percentile"].mean())
+    mean = float(np.nanmean(percentile))
     trained_on = signature.training.get("patients", np.inf)
     shifted = bool(abs(mean / 100 - 0.5) > _SHIFT_Z * np.sqrt((1 / count + 1 / trained_on) / 12))
     if shifted:

@@ -8,18 +8,18 @@ import pandas as pd
 
 from msengine_kernels.jit import Array
 
-from .cohort import read_samples, rows_where
+from .applying import Applied, apply_signature
+from .cohort import read_samples, reference_rows
 from .errors import InputError, listing
 from .matrix import FeatureMatrix
 from .models import risk
-from .outcomes import folded_text
 from .output import PathLike
+from .provenance import source_name
 from .readers.feature_table import names_a_feature, read_feature_tables
 from .readers.sheet import SheetLike
-from .run_checks import check_references, check_shift
+from .run_checks import check_references, check_shift, percentiles
 from .signature import LogisticLink, Signature, SurvivalLink, read_signature
 from .spectra.batch import Progress
-from .spectra.methods import median_level
 from .spectra.process import Inputs, as_paths, extract
 from .store import is_store, read_store
 
@@ -33,6 +33,8 @@ def score(
     times: Sequence[float] | None = None,
     prevalence: float | None = None,
     reference: str | None = None,
+    report: PathLike | None = None,
+    force: bool = False,
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> pd.DataFrame:
@@ -60,25 +62,17 @@ def score(
     else:
         matrix, notes = read_samples(source, samples)
         notes = (source.notes if source.scale_id is None else []) + notes
-    _check_scale(frozen, matrix)
 
-    values = term_values(frozen, matrix)
-    rejections = _rejections(source, matrix)
-    reasons = _reasons_to_withhold(frozen, values, rejections, passed_qc=source.level == "spectrum")
-    scores = np.where(reasons == "", frozen.linear_score(values), np.nan)
-    table = pd.DataFrame({"sample": matrix.rows["sample"], "score": scores})
+    applied = apply_signature(frozen, source, matrix)
+    values, scores, reasons = applied.values, applied.scores, applied.reasons
+    table, percentile = pd.DataFrame({"sample": matrix.rows["sample"], "score": scores}), percentiles(frozen, scores)
     if frozen.score_quantiles:
-        table["percentile"] = np.interp(
-            scores, frozen.score_quantiles, np.linspace(0, 100, len(frozen.score_quantiles))
-        )
+        table["percentile"] = percentile
     table["group"] = None
     if frozen.cutoff is not None:
         table.loc[reasons == "", "group"] = np.where(scores > frozen.cutoff, "high", "low")[reasons == ""]
     table = table.assign(**_risks(frozen, scores, times, prevalence, notes))
-    table["status"], table["reason"] = (
-        np.where(reasons == "", "ok", "withheld"),
-        [reason or None for reason in reasons],
-    )
+    table["status"], table["reason"] = np.where(reasons == "", "ok", "withheld"), [why or None for why in reasons]
     table["features_filled"] = np.where(reasons == "", np.isnan(values).sum(axis=1), 0)
     if source.level == "spectrum":
         table[["spectra", "spectra_rejected"]] = matrix.rows[["spectra", "spectra_rejected"]]
@@ -88,12 +82,24 @@ def score(
             notes.append(f"{len(rejected)} spectra were rejected: {listing(causes, 4)}")
     if frozen.training.get("near_chance"):
         notes.append("this signature was near chance in cross-validation, so its groups and risks say little")
-    is_reference = rows_where(matrix, reference) if reference else reference_rows(matrix)
+    is_reference = reference_rows(matrix, reference)
     checks = {
         "reference": check_references(frozen, table[is_reference], notes),
-        "shift": check_shift(frozen, table[~is_reference], notes),
+        "shift": check_shift(frozen, percentile[~is_reference], notes),
     }
     table.attrs = {"notes": notes, **checks}
+    if report is not None:
+        from .report.score_page import write_score_page
+
+        given = [inputs] if isinstance(inputs, FeatureMatrix | pd.DataFrame) else as_paths(inputs)
+        facts = {
+            "inputs": listing(map(source_name, given)),
+            "times": times or None,
+            "prevalence": prevalence,
+            "reference": reference,
+        }
+        drivers = _contributions(frozen, applied, table["sample"])
+        write_score_page(frozen, source_name(signature), table, drivers, source, facts, report, force)
     return table
 
 
@@ -115,69 +121,32 @@ def _stored_input(signature: Signature, inputs: Inputs | FeatureMatrix | pd.Data
     return read_feature_tables(paths, wanted=signature.features)
 
 
-def _check_scale(signature: Signature, matrix: FeatureMatrix) -> None:
-    if matrix.scale_id is not None and signature.scale_id is not None and matrix.scale_id != signature.scale_id:
-        raise InputError(
-            "the store was made with another Recipe, so its features are not this signature's; "
-            "score the raw files, or process them with --like SIGNATURE"
-        )
-
-
-def term_values(signature: Signature, matrix: FeatureMatrix) -> Array:
-    """Samples by terms. A feature that the matrix lacks altogether is an error, not a missing value."""
-    columns = pd.Index(matrix.feature_names).get_indexer(signature.features)
-    if absent := [name for name, column in zip(signature.features, columns, strict=True) if column < 0]:
-        raise InputError(f"the input lacks {len(absent)} of the signature's {len(columns)} features: {listing(absent)}")
-    return matrix.values[:, columns]
-
-
-def departures(signature: Signature, values: Array) -> Array:
-    """For each sample, the median over the terms of its distance from the training mean, in SDs."""
-    mean, sd = np.array([(term.mean, term.sd) for term in signature.terms], np.float64).T
-    return median_level(np.abs(values - mean) / sd)
-
-
-def reference_rows(matrix: FeatureMatrix) -> Array:
-    if "role" not in matrix.rows:
-        return np.zeros(len(matrix.rows), bool)
-    return folded_text(matrix.rows["role"]).isin(("reference", "qc")).to_numpy()
-
-
-def _rejections(source: FeatureMatrix, matrix: FeatureMatrix) -> list[str]:
-    """For a sample whose spectra were all rejected, why."""
-    if source.level != "spectrum":
-        return [""] * len(matrix.rows)
-    empty = matrix.rows["sample"][matrix.rows["spectra"] == 0]
-    rows = source.rows[source.rows["sample"].isin(empty)]
-    reasons = {name: "; ".join(dict.fromkeys(group)) for name, group in rows.groupby("sample")["reason"]}
-    return [reasons.get(name, "") for name in matrix.rows["sample"]]
-
-
-def _reasons_to_withhold(signature: Signature, values: Array, rejections: list[str], passed_qc: bool) -> Array:
-    """Where spectra have `passed_qc`, a far value is a strong signal; in a table it may be another unit."""
-    missing, reasons = np.isnan(values), np.array(rejections, object)
-    influence = np.array([abs(term.weight) * (term.sd or term.scale) / term.scale for term in signature.terms])
-    missing_share = (missing * influence).sum(axis=1) / max(influence.sum(), 1e-300)
-    no_fill = np.array([term.fill is None for term in signature.terms])
-    departure = departures(signature, values)
-    for row in np.flatnonzero(reasons == ""):
-        if missing[row].all():
-            reasons[row] = "no usable data"
-        elif missing_share[row] > signature.max_missing_weight or (missing[row] & no_fill).any():
-            names = np.array(signature.features)[missing[row]]
-            reasons[row] = f"too much is missing: {len(names)} of {len(no_fill)} features ({listing(names, 3)})"
-        elif not passed_qc and signature.max_departure and departure[row] > signature.max_departure:
-            reasons[row] = (
-                f"unlike the training material: its values typically lie {departure[row]:.0f} SDs "
-                f"from the training means (limit {signature.max_departure:g})"
-            )
-    return reasons
+def _contributions(signature: Signature, applied: Applied, samples: pd.Series) -> pd.DataFrame:
+    """A row for each scored sample and term: what it adds to the score, beyond what the training mean would."""
+    scored, add = applied.reasons == "", signature.linear_score.contributions
+    means = np.array([[term.mean for term in signature.terms]], np.float64)
+    added = add(applied.values[scored]) - np.where(np.isnan(means), 0, add(means))
+    table = pd.MultiIndex.from_product(
+        [samples[scored], [term.label for term in signature.terms]], names=["sample", "term"]
+    )
+    columns = {
+        "value": applied.values[scored].ravel(),
+        "training_mean": np.tile(means[0], len(added)),
+        "contribution": added.ravel(),
+    }
+    return pd.DataFrame(columns, table).reset_index()
 
 
 def _risks(
     signature: Signature, scores: Array, times: Sequence[float] | None, prevalence: float | None, notes: list[str]
 ) -> dict[str, Any]:
     link = signature.link
+    if (
+        link
+        and link.score_range
+        and (beyond := np.count_nonzero((scores < link.score_range[0]) | (scores > link.score_range[1])))
+    ):
+        notes.append(f"{beyond} scores lie beyond all training scores, and get the risk of the nearest one")
     if isinstance(link, LogisticLink):
         assumed = link.prevalence if prevalence is None else prevalence
         return {"probability": risk.probability(link, scores, prevalence), "prevalence": assumed}

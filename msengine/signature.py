@@ -24,7 +24,8 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 class LinearTerm(Frozen, frozen=True):
     """Adds weight * (x - center) / scale, with `fill` standing in for a missing x.
 
-    `mean` and `sd` describe the training values, for the check that a sample resembles them.
+    `mean` and `sd` describe the training values, for the check that a sample resembles them. A term
+    whose `source` is the sheet reads a clinical column; with a `level`, x is 1 for that category.
     """
 
     feature: str
@@ -34,7 +35,13 @@ class LinearTerm(Frozen, frozen=True):
     fill: float | None = None
     mean: float | None = None
     sd: Positive | None = None
+    source: Literal["feature", "sheet"] = "feature"
+    level: str | None = None
     kind: Literal["linear"] = "linear"
+
+    @property
+    def label(self) -> str:
+        return self.feature if self.level is None else f"{self.feature}: {self.level}"
 
 
 class LogisticLink(Frozen, frozen=True, tag_field="kind", tag="logistic"):
@@ -44,6 +51,7 @@ class LogisticLink(Frozen, frozen=True, tag_field="kind", tag="logistic"):
     slope: float
     prevalence: Annotated[float, Meta(gt=0, lt=1)]
     shrinkage: Share = 1.0
+    score_range: tuple[float, float] | None = None
 
 
 class SurvivalLink(Frozen, frozen=True, tag_field="kind", tag="survival"):
@@ -54,6 +62,7 @@ class SurvivalLink(Frozen, frozen=True, tag_field="kind", tag="survival"):
     times: Annotated[tuple[float, ...], Meta(min_length=2)]
     baseline_survival: tuple[Share, ...]
     shrinkage: Share = 1.0
+    score_range: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         if len(self.times) != len(self.baseline_survival) or any(a >= b for a, b in itertools.pairwise(self.times)):
@@ -76,6 +85,7 @@ class Signature(Frozen, frozen=True, kw_only=True):
     model: str = "published"
     description: str = ""
     terms: Annotated[tuple[LinearTerm, ...], Meta(min_length=1)]
+    reference_levels: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)
     cutoff: float | None = None
     max_missing_weight: Share = 0.3
     max_departure: Positive | None = None
@@ -87,6 +97,8 @@ class Signature(Frozen, frozen=True, kw_only=True):
     recipe: Recipe | None = None
 
     def __post_init__(self) -> None:
+        if any(term.level is not None and term.feature not in self.reference_levels for term in self.terms):
+            raise InputError("a term with a level needs its column's entry in reference_levels")
         if self.recipe is None:
             return
         if self.scale_id != self.recipe.id:
@@ -96,7 +108,7 @@ class Signature(Frozen, frozen=True, kw_only=True):
 
     @property
     def features(self) -> list[str]:
-        return [term.feature for term in self.terms]
+        return [term.feature for term in self.terms if term.source == "feature"]
 
     @property
     def linear_score(self) -> LinearScore:

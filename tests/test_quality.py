@@ -15,7 +15,7 @@ def faulty(study):
         "flat": (mz, np.full(len(mz), 7.0)),
         "saturated": (mz, np.minimum(y, 0.55 * y.max())),
         "truncated: it covers": (mz[:8000], y[:8000]),
-        "truncated: 2": (mz, np.where(np.arange(len(mz)) < 8000, y, 0)),
+        "truncated: a stretch": (mz, np.where(np.arange(len(mz)) < 8000, y, 0)),
         "noise only": (mz, acquire(study, heights=0 * study.amounts[0]).intensity),
         "uncalibratable": (mz, SMALL.acquire(rng.uniform(4000, 19000, 8), np.full(8, tall), rng).intensity),
         "unlike the training": (mz, acquire(study, heights=rng.permutation(study.amounts[0]) + 100).intensity),

@@ -8,13 +8,15 @@ from typing import Any
 import msgspec
 
 
-def report(summary: dict[str, Any], lines: Iterable[str], notes: Iterable[str], as_json: bool) -> None:
+def report(
+    summary: dict[str, Any], lines: Iterable[str], notes: Iterable[str], as_json: bool, *written: object
+) -> None:
     for note in notes:
         print(f"note: {note}", file=sys.stderr)
     if as_json:
         print(msgspec.json.encode(summary, enc_hook=lambda value: value.item()).decode())
     else:
-        print("\n".join(lines))
+        print("\n".join([*lines, *(f"Wrote {path}" for path in written if path)]))
 
 
 @contextmanager

@@ -62,7 +62,7 @@ def demo(
     force: opt.Force = False,
     as_json: opt.Json = False,
 ) -> None:
-    """Simulate a study, process it, fit both models and score unseen patients."""
+    """Simulate a study, process it, fit both models, then score and validate on unseen patients."""
     from .main import main
 
     rerun = (folder / _MARKER).exists()
@@ -71,15 +71,23 @@ def demo(
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _MARKER).touch()
     store, cox, wfccm = folder / "study.h5", folder / "survival.json", folder / "diagnosis.json"
-    unseen = [folder / "new", "--samples", folder / "new_samples.csv"]
+    later, sheet = folder / "later.h5", ["--samples", folder / "new_samples.csv"]
+    patient = [*(folder / f"new/S140_{replicate}.txt" for replicate in (1, 2, 3)), "--sample", "S140"]
+    survival, diagnosis = (
+        ["--time", "os_months", "--event", "os_event"],
+        ["--label", "diagnosis", "--positive", "cancer"],
+    )
     steps: list[list[object]] = [
-        ["simulate", folder, "--patients", 86, "--held-out", 6, "--seed", seed],
+        ["simulate", folder, "--patients", 140, "--held-out", 60, "--seed", seed],
         ["process", folder / "spectra", "--samples", folder / "samples.csv", "-o", store],
         ["qc", store, "-o", folder / "qc.html"],
-        ["fit", "cox", store, "--time", "os_months", "--event", "os_event", "-o", cox],
-        ["fit", "wfccm", store, "--label", "diagnosis", "--positive", "cancer", "-o", wfccm],
-        ["score", cox, *unseen, "--times", "6,12,24", "-o", folder / "survival_scores.csv"],
-        ["score", wfccm, *unseen, "-o", folder / "diagnosis_scores.csv"],
+        ["fit", "cox", store, *survival, "-o", cox, "--report", folder / "fit_survival.html"],
+        ["fit", "wfccm", store, *diagnosis, "-o", wfccm, "--report", folder / "fit_diagnosis.html"],
+        ["score", wfccm, folder / "new", *sheet, "-o", folder / "scores.csv"],
+        ["score", cox, *patient, "--times", "6,12,24", "--report", folder / "patient.html"],
+        ["process", folder / "new", *sheet, "--like", store, "-o", later],
+        ["validate", cox, later, *survival, "--covariates", "age", "--report", folder / "validate_survival.html"],
+        ["validate", wfccm, later, *diagnosis, "--covariates", "age", "--report", folder / "validate_diagnosis.html"],
     ]
     narration, results = sys.stderr if as_json else sys.stdout, []
     print("These data are simulated: no figure below says anything about real patients.", file=narration)
@@ -91,5 +99,5 @@ def demo(
                 raise typer.Exit(status)
         if isinstance(printed, io.StringIO) and as_json:
             results.append({"command": shlex.join(["msengine", *arguments]), "summary": json.loads(printed.getvalue())})
-    closing = f"\nEverything is in {folder}; open qc.html there. The simulated truth is in truth_patients.csv."
+    closing = f"\nEverything is in {folder}: open its .html reports. The simulated truth is in truth_*.csv."
     report({"simulated": True, "output": str(folder), "steps": results}, [closing], [], as_json)

@@ -12,7 +12,7 @@ import typer
 
 import msengine
 
-from . import demo, signature_commands, store_commands
+from . import demo, signature_commands, store_commands, study_commands
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 _COMMANDS: dict[str, Callable[..., None]] = {
@@ -26,6 +26,8 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "screen": signature_commands.screen,
     "fit": signature_commands.fit,
     "score": signature_commands.score,
+    "validate": study_commands.validate,
+    "risk": study_commands.risk,
 }
 for name, command in _COMMANDS.items():
     app.command(name)(command)

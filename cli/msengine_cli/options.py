@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 import msengine
+from msengine.output import check_output
 
 if TYPE_CHECKING:
     from msengine.outcomes import Outcome
@@ -33,6 +34,17 @@ Reference = Annotated[
     str | None, Option(metavar="COL=VALUE", help="Marks the reference samples. [default: role=reference]")
 ]
 
+Report = Annotated[
+    Path | None, Option("--report", metavar="PAGE.html", help="Write a report, and its files in PAGE_files.")
+]
+Covariates = Annotated[
+    list[str] | None, Option(metavar="COL,...", help="Adjust for these; factor(COL) makes numbers categories.")
+]
+Confounders = Annotated[
+    str, Option(metavar="COL,...", help="Test how well these alone predict. [default: plate, day, site, storage...]")
+]
+Prevalence = Annotated[float | None, Option(help="The prevalence that probabilities assume.")]
+
 Time = Annotated[str | None, Option(metavar="COL", help="Column of follow-up times.")]
 Event = Annotated[str | None, Option(metavar="COL", help="Column of events: 1/0, yes/no or dead/alive.")]
 Horizon = Annotated[float | None, Option(metavar="T", help="Turn time and event into a label: an event by T.")]
@@ -57,6 +69,17 @@ def outcome_from(
     if label and positive and (time, event, horizon) == (None, None, None):
         return msengine.Label(label, positive, negative)
     raise typer.BadParameter("give either --time and --event, or --label and --positive")
+
+
+def check_outputs(output: Path | None, page: Path | None, force: bool, inputs: list[object]) -> None:
+    if output:
+        check_output(output, force, inputs)
+    if page:
+        from msengine.report.document import check_report
+
+        check_report(page, force, inputs)
+        if output and output.resolve() == page.resolve():
+            raise typer.BadParameter("--output and --report name the same file")
 
 
 def roles_from(columns: list[str] | None) -> dict[str, str]:

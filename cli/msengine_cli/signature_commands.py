@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 import msengine
-from msengine.output import check_output
 
 from . import options as opt
 from .console import progress_bar, report
@@ -23,6 +22,7 @@ def screen(
     positive: opt.Positive = None,
     negative: opt.Negative = None,
     where: opt.Where = None,
+    covariates: opt.Covariates = None,
     test: Annotated[str | None, Option(help="cox; for a label logistic (the default), wilcoxon or t.")] = None,
     ties: Annotated[str, Option(help="efron or breslow.")] = "efron",
     samples: opt.Samples = None,
@@ -33,10 +33,11 @@ def screen(
 ) -> None:
     """Test every feature against an outcome."""
     outcome = opt.outcome_from(time, event, horizon, label, positive, negative)
-    if output:
-        check_output(output, force, [store, samples])
+    opt.check_outputs(output, None, force, [store, samples])
     sheet = opt.sheet_from(samples, columns)
-    table = msengine.screen(store, outcome, test=test, ties=ties, samples=sheet, where=where or (), jobs=jobs)
+    table = msengine.screen(
+        store, outcome, test=test, ties=ties, covariates=covariates or (), samples=sheet, where=where or (), jobs=jobs
+    )
     if output:
         msengine.write_table(table, output, force)
     summary = table.attrs | {
@@ -57,7 +58,7 @@ def screen(
 
 
 def fit(
-    model: Annotated[str, Argument(metavar="cox|wfccm", help="cox for survival, wfccm for a label.")],
+    model: Annotated[str, Argument(metavar="cox|wfccm|logistic", help="cox for survival, the others for a label.")],
     store: opt.Store,
     output: opt.Output,
     time: opt.Time = None,
@@ -67,14 +68,21 @@ def fit(
     positive: opt.Positive = None,
     negative: opt.Negative = None,
     where: opt.Where = None,
+    covariates: opt.Covariates = None,
     fdr: Annotated[float | None, Option(help="Keep the features with q below this. [default: 0.05]")] = None,
     top: Annotated[int | None, Option(metavar="K", min=1, help="Keep the K best features.")] = None,
-    features: Annotated[str | None, Option(metavar="NAME,...|TABLE", help="Use these names or m/z values.")] = None,
+    features: Annotated[
+        str | None, Option(metavar="NAME,...|TABLE", help="Names, m/z values, or the panel erlotinib or nodule.")
+    ] = None,
     scale: Annotated[str, Option(help="sd, or none as in the papers.")] = "sd",
     wald: Annotated[str, Option(help="Cox weights: z or z2.")] = "z",
+    cv: Annotated[str | None, Option(metavar="kfold|loo", help="loo leaves out one patient at a time.")] = None,
+    batch: Annotated[str | None, Option(metavar="COL", help="Leave out one value of this column at a time.")] = None,
     folds: Annotated[int, Option(min=2, help="Folds of cross-validation.")] = 5,
     repeats: Annotated[int, Option(min=1, help="Rounds of cross-validation.")] = 10,
     shuffles: Annotated[int, Option(min=0, help="Rounds on shuffled outcomes.")] = 100,
+    confounders: opt.Confounders = "",
+    page: opt.Report = None,
     reference: opt.Reference = None,
     samples: opt.Samples = None,
     columns: opt.Columns = None,
@@ -85,7 +93,7 @@ def fit(
 ) -> None:
     """Learn a signature, and cross-validate the whole procedure."""
     outcome = opt.outcome_from(time, event, horizon, label, positive, negative)
-    check_output(output, force, [store, samples, features])
+    opt.check_outputs(output, page, force, [store, samples, features])
     result = msengine.fit(
         model.lower(),
         store,
@@ -93,20 +101,25 @@ def fit(
         fdr=fdr,
         top=top,
         features=features,
+        covariates=covariates or (),
+        confounders=confounders,
         scale=scale,
         wald=wald,
         samples=opt.sheet_from(samples, columns),
         where=where or (),
         reference=reference,
-        resampling=msengine.Resampling(folds, repeats, shuffles, seed),
+        resampling=msengine.Resampling(folds, repeats, shuffles, seed, cv or ("batch" if batch else "kfold"), batch),
         jobs=jobs,
     )
-    summary = result.summary
-    if result.signature is None:
-        report(summary, fit_lines(summary), summary["notes"], as_json)
+    written = output if result.signature else None
+    if written:
+        result.save(written, force)
+    if page:
+        result.write_report(page, force)
+    summary = result.summary | {"output": written and str(written)}
+    report(summary, fit_lines(summary), result.summary["notes"], as_json, written, page)
+    if not written:
         raise msengine.InputError("no feature was selected, so no signature was written")
-    result.save(output, force)
-    report(summary | {"output": str(output)}, [*fit_lines(summary), f"Wrote {output}"], summary["notes"], as_json)
 
 
 def score(
@@ -119,7 +132,8 @@ def score(
         str | None, Option(metavar="NAME", help="All the spectra are replicates of this one sample.")
     ] = None,
     times: Annotated[str, Option(metavar="T,T,...", help="Times to give survival at, in the training unit.")] = "",
-    prevalence: Annotated[float | None, Option(help="The prevalence that probabilities assume.")] = None,
+    prevalence: opt.Prevalence = None,
+    page: opt.Report = None,
     reference: opt.Reference = None,
     strict: opt.Strict = False,
     jobs: opt.Jobs = None,
@@ -127,8 +141,7 @@ def score(
     as_json: opt.Json = False,
 ) -> None:
     """Score new patients with a frozen signature."""
-    if output:
-        check_output(output, force, [signature, samples, *inputs])
+    opt.check_outputs(output, page, force, [signature, samples, *inputs])
     with progress_bar("Scoring") as progress:
         table = msengine.score(
             signature,
@@ -138,6 +151,8 @@ def score(
             times=opt.numbers_from(times, "--times"),
             prevalence=prevalence,
             reference=reference,
+            report=page,
+            force=force,
             jobs=jobs,
             progress=progress,
         )
@@ -150,6 +165,6 @@ def score(
     ]
     shown = table.drop(columns=idle).to_dict("records")
     lines = [f"{summary['scored']} scored, {withheld} withheld", *table_lines(shown, 15 if output else len(shown))]
-    report(summary, lines + [f"Wrote {output}"] * bool(output), summary["notes"], as_json)
+    report(summary, lines, summary["notes"], as_json, output, page)
     if strict and (withheld or (summary["reference"] or {}).get("failed")):
         raise msengine.InputError(f"{withheld} samples were withheld" if withheld else "reference samples failed")

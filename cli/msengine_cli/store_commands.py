@@ -51,7 +51,7 @@ def process(
             progress=progress,
         )
     summary = msengine.info(matrix) | {"output": str(output)}
-    report(summary, [*store_lines(summary), f"Wrote {output}"], matrix.notes, as_json)
+    report(summary, store_lines(summary), matrix.notes, as_json, output)
     if strict and summary["rejected"]:
         raise msengine.InputError(f"{summary['rejected']} spectra were rejected")
 
@@ -77,7 +77,7 @@ def import_tables(
         force=force,
     )
     summary = msengine.info(matrix) | {"output": str(output)}
-    report(summary, [*store_lines(summary), f"Wrote {output}"], matrix.notes, as_json)
+    report(summary, store_lines(summary), matrix.notes, as_json, output)
 
 
 def info(path: Annotated[Path, Argument(metavar="STORE|SIGNATURE")], as_json: opt.Json = False) -> None:
@@ -119,4 +119,4 @@ def qc(
     notes = [
         f"rejection is related to {name} (p = {p:.2g})" for name, p in summary["rejection_p_by"].items() if p < 0.05
     ]
-    report(summary, [f"Wrote {output}"], notes, as_json)
+    report(summary, [], notes, as_json, output)

@@ -50,12 +50,17 @@ def store_lines(summary: dict[str, Any]) -> Iterator[str]:
 
 
 def accuracy_lines(training: dict[str, Any]) -> Iterator[str]:
+    from msengine.report.methods_text import resampling_text
+
     validated, shuffled = training["cross_validated"], training["shuffled"]
     key, name = ("auc", "AUC") if "auc" in validated else ("c_index", "C-index")
-    plan = f"{validated['folds']} folds, {validated['repeats']} repeats, selection redone in each"
-    yield f"Cross-validated {name}: {validated[key]:.3f}  ({plan})"
+    plan = resampling_text(validated, training["settings"]["batch"])
+    yield f"Cross-validated {name}: {validated[key]:.3f}  ({plan}; selection redone in each fold)"
     if shuffled:
         yield "  Shuffled outcomes give {low:.2f} to {high:.2f} (95% of {shuffles} shuffles)".format(**shuffled)
+        yield f"  Permutation p for the whole procedure: {training['permutation_p']:.3g}"
+    if "covariates_alone" in training:
+        yield f"  The covariates alone, cross-validated: {training['covariates_alone']:.3f}"
     yield f"  Apparent {name}, on the training data and so optimistic: {training['apparent'][key]:.3f}"
     if key == "auc":
         yield "  Cross-validated sensitivity {sensitivity:.2f}, specificity {specificity:.2f}".format(**validated)
@@ -69,6 +74,8 @@ def accuracy_lines(training: dict[str, Any]) -> Iterator[str]:
 
 def fit_lines(summary: dict[str, Any]) -> Iterator[str]:
     yield from accuracy_lines(summary)
+    for found in summary["confounding"]:
+        yield "{column} alone, cross-validated: {cross_validated:.2f} (p = {p:.2g})".format(**found)
     if summary["features"]:
         yield f"Features ({len(summary['features'])}): {listing(summary['features'], 12)}"
         yield f"Cut-off {summary['cutoff']:.4g}; risks are shrunk by {summary['shrinkage']:.2f} (1 is no shrinkage)"
@@ -84,6 +91,47 @@ def signature_lines(summary: dict[str, Any]) -> Iterator[str]:
     if "msengine" in summary["training"]:
         yield from accuracy_lines(summary["training"])
     yield from recipe_lines(summary)
-    yield from table_lines(
-        [{"feature": f, "weight": w} for f, w in zip(summary["features"], summary["weights"], strict=True)]
-    )
+    yield from table_lines(summary["terms"])
+
+
+def _estimate(summary: dict[str, Any], key: str) -> str:
+    return "{} ({} to {})".format(*map(_cell, (summary[key], *summary[f"{key}_ci"])))
+
+
+def validation_lines(summary: dict[str, Any]) -> Iterator[str]:
+    for found in summary["endpoints"]:
+        survival = "c_index" in found
+        kind = (
+            "Validation"
+            if found["kind"] == "validation"
+            else f"{found['kind'].capitalize()} performance, NOT a validation,"
+        )
+        yield (
+            f"{kind} on {found['endpoint']}: {found['patients']} patients, {found['events']} "
+            f"{'events' if survival else 'cases'}"
+        )
+        ratio = "hazard_ratio" if survival else "odds_ratio"
+        words = ratio.replace("_", " ").capitalize()
+        labels = {"c_index": "C-index", "auc": "AUC", f"{ratio}_per_sd": f"{words} per SD", ratio: f"{words} per unit"}
+        labels |= {
+            f"{ratio}_high_low": f"{words}, high against low",
+            "sensitivity": "Sensitivity",
+            "specificity": "Specificity",
+        }
+        yield from (f"  {label}: {_estimate(found, key)}" for key, label in labels.items() if key in found)
+        if found.get("groups"):
+            medians = ", ".join(f"{group['group']} {_cell(group['median'])}" for group in found["groups"])
+            yield f"  Log-rank p: {_cell(found['logrank_p'])}; median survival: {medians}"
+        if adjusted := found.get("adjusted"):
+            yield (
+                f"  Adjusted, per SD: {_cell(adjusted[f'{ratio}_per_sd'])} (p = {_cell(adjusted['p'])}, "
+                f"{adjusted['patients']} patients)"
+            )
+        if test := found.get("interaction"):
+            yield f"  Interaction with {test['column']}: p = {_cell(test['p'])}"
+        ladder = ("model", "auc", "low", "high", "gain", "likelihood_ratio_p", "idi", "nri")
+        if "ladder" in found:
+            yield "  Added value (AUC corrected for optimism):"
+            yield from table_lines([{key: row.get(key) for key in ladder} for row in found["ladder"]])
+        for key in ("comparators", "model_building", "cohorts"):
+            yield from table_lines(found[key]) if key in found else ()

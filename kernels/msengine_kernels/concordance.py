@@ -1,4 +1,4 @@
-"""Harrell's concordance, in O(n log n) with a Fenwick tree."""
+"""Counting concordant pairs, in O(n log n) with a Fenwick tree."""
 
 import numpy as np
 
@@ -15,24 +15,23 @@ def _count_below(tree: Array, rank: int) -> int:
 
 
 @kernel
-def concordant_pairs(rank: Array, time: Array, event: Array) -> tuple[float, int]:
-    """Concordant pairs (ties in score count half) and comparable pairs.
+def count_earlier(order: Array, key: Array, rank: Array, counted: Array) -> Array:
+    """For each row, two counts of the `counted` rows with a smaller key.
 
-    Rows are ordered by falling time, the censored first within a time. `rank` is the score's dense
-    rank from 0; a higher score should mean an earlier event.
+    The first is of those with a lower rank, ties counting half; the second is of all. `order` sorts
+    the keys, and ranks run from 0 to n - 1 at most.
     """
-    n = len(rank)
-    tree = np.zeros(n + 1, np.int64)
-    concordant, comparable, entered = 0.0, 0, 0
-    for i in range(n):
-        if not event[i]:
-            continue
-        while time[entered] > time[i] or not event[entered]:
-            slot = rank[entered] + 1
-            while slot <= n:
-                tree[slot] += 1
-                slot += slot & -slot
-            entered += 1
-        concordant += 0.5 * (_count_below(tree, rank[i]) + _count_below(tree, rank[i] + 1))
-        comparable += entered
-    return concordant, comparable
+    n = len(key)
+    tree, out = np.zeros(n + 1, np.int64), np.empty((2, n))
+    passed = entered = 0
+    for i in order:
+        while key[order[passed]] < key[i]:
+            if counted[order[passed]]:
+                entered += 1
+                slot = rank[order[passed]] + 1
+                while slot <= n:
+                    tree[slot] += 1
+                    slot += slot & -slot
+            passed += 1
+        out[0, i], out[1, i] = 0.5 * (_count_below(tree, rank[i]) + _count_below(tree, rank[i] + 1)), entered
+    return out

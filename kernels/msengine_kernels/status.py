@@ -1,3 +1,3 @@
 """What became of one feature's test."""
 
-OK, TOO_FEW, CONSTANT, SEPARATING, NOT_CONVERGED = range(5)
+OK, TOO_FEW, CONSTANT, SEPARATING, NOT_CONVERGED, COLLINEAR = range(6)

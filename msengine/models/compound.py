@@ -5,76 +5,57 @@ from dataclasses import dataclass
 import numpy as np
 
 from msengine_kernels.jit import Array
-from msengine_kernels.status import OK
 
 from ..errors import InputError
 from ..spectra.methods import median_level
 from ..stats.dataset import Dataset
-from ..stats.multiple_testing import benjamini_hochberg
-from ..stats.univariate import Columns, compare_groups, regress, sam_offset
+from ..stats.univariate import Columns, compare_groups, regress_features, sam_offset
 from .linear_score import LinearScore
-
-MAX_MISSING = 0.2
-
-
-@dataclass(frozen=True)
-class Trained:
-    score: LinearScore
-    tests: Columns  # for every feature; `q` is missing where it could not be a candidate
+from .selection import Selection, Trained, moments
 
 
 @dataclass(frozen=True)
 class CompoundModel:
-    """Keeps the `top` features, or those under `fdr`, or with neither, every usable one."""
+    """Covariates adjust the tests and the weights, but are no part of the score."""
 
-    name: str
-    fdr: float | None = 0.05
-    top: int | None = None
+    selection: Selection
     scale: str = "sd"
     wald: str = "z"
 
     def __post_init__(self) -> None:
-        for setting, choices in (("name", ("cox", "wfccm")), ("scale", ("sd", "none")), ("wald", ("z", "z2"))):
+        for setting, choices in (("scale", ("sd", "none")), ("wald", ("z", "z2"))):
             if (value := getattr(self, setting)) not in choices:
-                raise InputError(
-                    f"{setting.replace('name', 'the model')} must be {' or '.join(choices)}, not {value!r}"
-                )
-        if self.top is not None and self.top < 1:
-            raise InputError(f"top must be at least 1, not {self.top}")
-        if self.fdr is not None and not 0 < self.fdr <= 1:
-            raise InputError(f"fdr must be above 0 and at most 1, not {self.fdr}")
+                raise InputError(f"{setting} must be {' or '.join(choices)}, not {value!r}")
 
     def train(self, data: Dataset, units: Array) -> Trained:
-        """Everything that is learned is learned here, from `units` alone."""
-        if data.order is None:
-            tests = regress(data.features, units, data.unit_response)
+        case = data.unit_response.event
+        if data.order is None or len(data.covariates):
+            tests = regress_features(data, units)
         else:
-            tests = compare_groups(data.features, data.order, units, data.unit_response.event)
-        tests["too_sparse"] = len(units) - tests["n"] > MAX_MISSING * len(units) + 1e-9
-        usable = (tests["status"] == OK) & ~tests["too_sparse"]
-        tests["q"] = benjamini_hochberg(np.where(usable, tests["p"], np.nan))
-        columns = np.flatnonzero(usable)
-        if self.top is not None:
-            strength = np.abs(tests.get("t", tests["z"]))  # parts features whose ranks tie
-            columns = np.sort(columns[np.lexsort((-strength[columns], tests["p"][columns]))[: self.top]])
-        elif self.fdr is not None:
-            columns = columns[tests["q"][columns] < self.fdr]
+            tests = compare_groups(data.features, data.order, units, case)
+        columns = self.selection.choose(tests, len(units))
         values = data.features[np.ix_(columns, units)]
+        fill, z = median_level(values), tests["z"][columns]
+        if data.order is None or not len(columns):
+            weights = z * np.abs(z) if self.wald == "z2" else z
+        elif len(data.covariates):
+            rest = _unexplained(values, fill, data.covariates[:, units])
+            groups = compare_groups(rest, np.argsort(rest, axis=1).astype(np.int32), np.arange(len(units)), case[units])
+            weights = _wfccm_weights(groups, slice(None), slice(None))
+        else:
+            weights = _wfccm_weights(tests, columns, ~np.isnan(tests["q"]))
         center, scale = moments(values) if self.scale == "sd" else (np.zeros(len(columns)), np.ones(len(columns)))
-        return Trained(
-            LinearScore(columns, self._weights(tests, columns, usable), center, scale, median_level(values)), tests
-        )
-
-    def _weights(self, tests: Columns, columns: Array, usable: Array) -> Array:
-        z = tests["z"][columns]
-        if self.name == "cox" or not len(columns):
-            return z * np.abs(z) if self.wald == "z2" else z
-        difference, se = tests["difference"], tests["se"]
-        sam = difference[columns] / (se[columns] + sam_offset(difference[usable], se[usable]))
-        return (tests["t"][columns] + sam + tests["wga"][columns] + z) / len(columns)
+        return Trained(LinearScore(columns, weights, center, scale, fill), tests)
 
 
-def moments(values: Array) -> tuple[Array, Array]:
-    """The mean and SD of each row's observed values."""
-    observed = ~np.isnan(values)
-    return values.mean(axis=1, where=observed), values.std(axis=1, ddof=1, where=observed)
+def _wfccm_weights(groups: Columns, columns: Array | slice, candidates: Array | slice) -> Array:
+    difference, se = groups["difference"], groups["se"]
+    sam = difference / (se + sam_offset(difference[candidates], se[candidates]))
+    total = (groups["t"] + sam + groups["wga"] + groups["z"])[columns]
+    return total / len(total)
+
+
+def _unexplained(values: Array, fill: Array, covariates: Array) -> Array:
+    """What is left of each feature after a least-squares fit to the covariates."""
+    design = np.vstack([np.ones(values.shape[1]), covariates - covariates.mean(axis=1, keepdims=True)]).T
+    return values - (design @ np.linalg.lstsq(design, np.where(np.isnan(values), fill[:, None], values).T)[0]).T

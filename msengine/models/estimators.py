@@ -18,6 +18,7 @@ from ..validation.resampling import MIN_PER_CLASS, Resampling, smallest_class
 from . import risk
 from .compound import CompoundModel
 from .links import choose_cutoff, fit_link
+from .selection import Selection
 
 
 class _CompoundEstimator(BaseEstimator):
@@ -37,7 +38,7 @@ class _CompoundEstimator(BaseEstimator):
 
     def _fit(self, model: CompoundModel, values: Array, response: Response, groups: Any) -> Self:
         data = Dataset.of(values, response, None if groups is None else np.asarray(groups))
-        self._score = model.train(data, np.arange(len(data.unit_response))).score
+        self._score = model.train(data, data.units).score
         self.selected_, self.weights_ = self._score.columns, self._score.weight
         shrinkage = 0.0
         if smallest_class(data) >= MIN_PER_CLASS:
@@ -79,7 +80,7 @@ class CompoundCox(_CompoundEstimator):
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         values = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan")
-        model = CompoundModel("cox", self.fdr, self.top, self.scale, self.wald)
+        model = CompoundModel(Selection(self.fdr, self.top), self.scale, self.wald)
         return self._fit(model, values, _survival(y, len(values)), groups)
 
     def predict(self, X: Any) -> Array:
@@ -126,7 +127,7 @@ class WFCCM(ClassifierMixin, _CompoundEstimator):
         self.classes_, case = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError("y holds only one class")
-        return self._fit(CompoundModel("wfccm", self.fdr, self.top, self.scale), values, Response(case == 1), groups)
+        return self._fit(CompoundModel(Selection(self.fdr, self.top), self.scale), values, Response(case == 1), groups)
 
     def decision_function(self, X: Any) -> Array:
         """The score less the cut-off."""

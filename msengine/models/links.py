@@ -6,11 +6,11 @@ from msengine_kernels.jit import Array
 
 from ..outcomes import Response
 from ..signature import LogisticLink, SurvivalLink
+from ..stats.regression import WEAK_PRIOR
 from ..stats.univariate import regress
 from .risk import expit
 
 _TIME_POINTS = 201
-_WEAK_PRIOR = 1 / 2.5**2  # on the slope per SD; keeps it finite when the score separates the patients
 
 
 def choose_cutoff(scores: Array, response: Response) -> float:
@@ -32,20 +32,20 @@ def choose_cutoff(scores: Array, response: Response) -> float:
 
 def risk_slope(scores: Array, response: Response) -> float:
     """The log hazard or log odds ratio per unit of score; 0 where the scores say nothing."""
-    fit = regress(np.ascontiguousarray(scores[None]), np.arange(len(scores)), response, ridge=_WEAK_PRIOR)
+    fit = regress(np.ascontiguousarray(scores[None]), np.arange(len(scores)), response, ridge=WEAK_PRIOR)
     return float(np.nan_to_num(fit["beta"][0]))
 
 
 def fit_link(scores: Array, response: Response, shrinkage: float) -> LogisticLink | SurvivalLink:
     """The slope is multiplied by `shrinkage`, and the level is then refitted to the cohort."""
     slope, center = shrinkage * risk_slope(scores, response), float(scores.mean())
-    linear = slope * (scores - center)
+    linear, seen = slope * (scores - center), (float(scores.min()), float(scores.max()))
     if response.time is None:
         prevalence, low, high = float(response.event.mean()), -100.0, 100.0
         for _ in range(60):
             level = 0.5 * (low + high)
             low, high = (level, high) if expit(level + linear).mean() < prevalence else (low, level)
-        return LogisticLink(level - slope * center, slope, prevalence, shrinkage)
+        return LogisticLink(level - slope * center, slope, prevalence, shrinkage, seen)
     times, time_of = np.unique(response.time, return_inverse=True)
     at_risk = np.cumsum(np.bincount(time_of, np.exp(linear))[::-1])[::-1]
     hazard = np.r_[0.0, np.cumsum(np.bincount(time_of, response.event) / at_risk)]  # Breslow's estimator
@@ -53,4 +53,4 @@ def fit_link(scores: Array, response: Response, shrinkage: float) -> LogisticLin
     grid = np.linspace(0, times[-1] or 1.0, _TIME_POINTS)
     survival = np.exp(-hazard[np.searchsorted(times, grid, side="right")])
     rounded = tuple(float(f"{time:.10g}") for time in grid)
-    return SurvivalLink(center, slope, rounded, tuple(survival.round(8).tolist()), shrinkage)
+    return SurvivalLink(center, slope, rounded, tuple(survival.round(8).tolist()), shrinkage, seen)

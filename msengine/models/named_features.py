@@ -1,4 +1,4 @@
-"""Features that a user names: by name, by m/z, or in a table."""
+"""Features that a user names: by name, by m/z, as a published panel, or in a table."""
 
 import os
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ import pandas as pd
 
 from msengine_kernels.jit import Array
 
+from ..clinical.panels import PANELS
 from ..errors import InputError, listing
 from ..outcomes import fold, folded_text
 from ..output import PathLike
@@ -33,6 +34,11 @@ def find_features(wanted: FeatureNames, features: pd.DataFrame) -> tuple[Array, 
             notes.append(f"{name} is {features['feature'].iloc[nearest]}")
         else:
             unknown.append(name)
+    if unknown and isinstance(wanted, str) and wanted.lower() in PANELS:
+        raise InputError(
+            f"the store has no peak at m/z {listing(unknown, 11)}; to measure the panel's windows whether or not "
+            f'a peak is found there, process with the setting windows = "{wanted.lower()}"'
+        )
     if unknown or not columns:
         raise InputError(f"the store has no feature {listing(unknown)}" if unknown else "no feature is named")
     return np.array(sorted(columns)), [f"matched by m/z: {listing(notes, 30)}"] if notes else []
@@ -41,6 +47,8 @@ def find_features(wanted: FeatureNames, features: pd.DataFrame) -> tuple[Array, 
 def _names(wanted: FeatureNames, known: dict[str, int]) -> list[str]:
     if isinstance(wanted, str) and wanted in known:
         return [wanted]
+    if isinstance(wanted, str) and wanted.lower() in PANELS:
+        return [str(mz) for mz, _, _ in PANELS[wanted.lower()]]
     if isinstance(wanted, str) and not os.path.isfile(wanted):  # noqa: PTH113 (Path fails on a long list)
         return [name.strip() for name in wanted.split(",") if name.strip()]
     if not isinstance(wanted, str | os.PathLike | pd.DataFrame):

@@ -14,17 +14,22 @@ def expit(x: Any) -> Array:
     return 0.5 + 0.5 * np.tanh(0.5 * x)
 
 
+def _held(link: LogisticLink | SurvivalLink, scores: Array) -> Array:
+    """A risk is not extrapolated beyond the scores that it was learned from."""
+    return scores if link.score_range is None else np.clip(scores, *link.score_range)
+
+
 def probability(link: LogisticLink, scores: Array, prevalence: float | None = None) -> Array:
     """The chance of being a case, among people with `prevalence` (by default the training cohort's)."""
     share = link.prevalence if prevalence is None else prevalence
     if not 0 < share < 1:
         raise InputError(f"the prevalence must lie between 0 and 1, not {share:g}")
     shift = np.log(share / (1 - share)) - np.log(link.prevalence / (1 - link.prevalence))
-    return expit(link.intercept + shift + link.slope * scores)
+    return expit(link.intercept + shift + link.slope * _held(link, scores))
 
 
 def _relative_hazard(link: SurvivalLink, scores: Array) -> Array:
-    return np.exp(np.clip(link.slope * (scores - link.center), -50, 50))
+    return np.exp(np.clip(link.slope * (_held(link, scores) - link.center), -50, 50))
 
 
 def survival_at(link: SurvivalLink, scores: Array, time: float) -> Array:

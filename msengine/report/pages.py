@@ -1,5 +1,6 @@
 """Self-contained HTML pages."""
 
+import base64
 from typing import Any
 
 import pandas as pd
@@ -9,7 +10,7 @@ from ..output import PathLike, write_whole
 from ..version import __version__
 
 
-def _cell(value: Any) -> str:
+def cell(value: Any) -> str:
     if pd.isna(value):
         return ""
     if isinstance(value, float):
@@ -17,9 +18,14 @@ def _cell(value: Any) -> str:
     return str(value)
 
 
+def data_address(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
 def write_page(template: str, path: PathLike, force: bool, **content: Any) -> None:
     environment = Environment(loader=PackageLoader("msengine.report"), autoescape=True, undefined=StrictUndefined)
-    environment.filters["cell"] = _cell
+    environment.filters["cell"] = cell
+    environment.globals["spaced"] = lambda name: name.replace("_", " ")
     html = environment.get_template(template).render(version=__version__, **content)
     with write_whole(path, force) as scratch:
         scratch.write_text(html, encoding="utf-8")

@@ -37,7 +37,8 @@ FIGURES = (
     "residual_ppm",
     "noise",
     "clipped_widths",
-    "dead_share",
+    "dead_widths",
+    "agreement",
 )
 _FILES_PER_TASK = 32
 
@@ -93,6 +94,7 @@ class Batch:
         self.sheet, self.jobs = sheet, jobs
         self.sources, self.notes = find_sources(inputs, [Path(sheet.name)] if sheet else [])
         self._matcher = FileMatcher(sheet, self.sources) if sheet else None
+        self.notes += self._matcher.notes if self._matcher else []
         self._reader = SpectrumReader()
         self._plate_warps: dict[str | None, Warp] = {}
         self._plates = self._sheet_column("plate")

@@ -1,6 +1,8 @@
 """Matching a spectrum's peaks to known or reference masses."""
 
+import math
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,10 @@ from . import methods
 from .grid import CELLS_PER_WIDTH, Grid
 
 _MAX_SHIFT_WIDTHS = 12
+_USUAL_SHIFT_PPM = 1500.0
+_CLOSE_WIDTHS = 0.25
+_PEAKS_A_PART = 6
+CLEAR_SNR = 5.0
 # In peak widths: wide enough to quieten the noise, narrow enough to show a shoulder.
 LOCATING_WIDTH = 0.75
 
@@ -60,13 +66,19 @@ def bend_of(cells: Array) -> Array:
     return methods.curvature(cells, LOCATING_WIDTH * CELLS_PER_WIDTH)
 
 
-def bend_noise(bend: Array) -> Array:
-    return local_spread(bend, methods.NOISE_BLOCK_WIDTHS * CELLS_PER_WIDTH)
+@cache
+def _bend_of_white() -> np.float32:
+    return np.float32(np.linalg.norm(bend_of(np.eye(99)[49])))
 
 
-def locate_peaks(cells: Array, grid: Grid) -> Located:
+def bend_noise(bend: Array, white_floor: Array | float) -> Array:
+    """The noise of a curvature trace: at least what white noise of SD `white_floor` would give."""
+    return np.maximum(local_spread(bend, methods.NOISE_BLOCK_WIDTHS * CELLS_PER_WIDTH), white_floor * _bend_of_white())
+
+
+def locate_peaks(cells: Array, grid: Grid, white_floor: Array | float) -> Located:
     bend = bend_of(cells)
-    peaks = methods.pick_peaks(bend, bend_noise(bend), CELLS_PER_WIDTH // 2, 3.0)
+    peaks = methods.pick_peaks(bend, bend_noise(bend, white_floor), CELLS_PER_WIDTH // 2, 3.0)
     return Located(grid.mz_at(peaks.position), peaks.snr)
 
 
@@ -87,17 +99,53 @@ class Targets:
     def __init__(self, masses: Any, grid: Grid, max_shift_ppm: float) -> None:
         mz = np.unique(np.asarray(masses, np.float64))
         self.mz = mz[(mz > grid.edges[0]) & (mz < grid.edges[-1])]
-        self._time = np.sqrt(self.mz)
+        self._time, self._grid = np.sqrt(self.mz), grid
+        self._close_ppm = 1e6 * _CLOSE_WIDTHS / grid.resolution(self.mz)
+        parts = int(np.clip(len(self.mz) // _PEAKS_A_PART, 1, 3))
+        self._part = np.arange(len(self.mz)) * parts // max(len(self.mz), 1)
+        self._part_starts, self._part_sizes = self.mz[np.flatnonzero(np.diff(self._part)) + 1], np.bincount(self._part)
         self._width = 0.5 * self._time / grid.resolution(self.mz)
         self._max_shift = np.minimum(0.5e-6 * max_shift_ppm * self._time, _MAX_SHIFT_WIDTHS * self._width)
 
     def __len__(self) -> int:
         return len(self.mz)
 
-    def fit(self, peaks: Located) -> Calibration:
-        # Weak peaks are many, and would match by chance.
-        peaks = peaks.strongest(max(3 * len(self), 60))
-        terms, match = fit_warp(np.sqrt(peaks.mz), peaks.snr, self._time, self._width, self._max_shift)
+    def fit(self, peaks: Located, max_shift: Array | None = None) -> Calibration:
+        peaks, reach = self._worth_matching(peaks), self._max_shift if max_shift is None else max_shift
+        terms, match = fit_warp(np.sqrt(peaks.mz), peaks.snr, self._time, self._width, reach)
         warp = Warp(*terms.tolist())
         observed = np.append(peaks.mz, np.nan)[match]
         return Calibration(warp, observed, 1e6 * (observed / warp.observed_from_root(self._time) - 1))
+
+    def _worth_matching(self, peaks: Located) -> Located:
+        """Weak peaks are many, and would match by chance."""
+        return peaks.strongest(max(3 * len(self), 60))
+
+    def _close(self, fit: Calibration) -> Array:
+        return np.abs(fit.residual_ppm) < self._close_ppm
+
+    def fit_few(self, peaks: Located) -> Calibration:
+        """For a handful of known masses: a wide search finds some match in any spectrum, so its result
+        stands only if chance is unlikely to give it. Otherwise only a small error is looked for.
+        """
+        fit = self.fit(peaks)
+        close, window = int(self._close(fit).sum()), 2 * _CLOSE_WIDTHS
+        hit = window * len(self._worth_matching(peaks).mz) * CELLS_PER_WIDTH / len(self._grid)
+        shifts = 2 * np.median(self._max_shift / self._width) / window
+        warps_tried = shifts if close < 3 else shifts**2 / 2
+        if math.comb(len(self), close) * hit**close * warps_tried < 0.02:
+            return fit
+        return self.fit(peaks, np.minimum(self._max_shift, 0.5e-6 * _USUAL_SHIFT_PPM * self._time))
+
+    def agreement(self, peaks: Located, fit: Calibration) -> float:
+        """The share of possible matches that are close, in the worst third of the axis.
+
+        A third with few clear peaks says nothing, so neither a weak spectrum nor extra peaks lower it.
+        """
+        clear = np.bincount(
+            np.searchsorted(self._part_starts, peaks.mz[peaks.snr >= CLEAR_SNR]), minlength=len(self._part_sizes)
+        )
+        possible, close = np.minimum(clear, self._part_sizes), np.bincount(self._part, self._close(fit))
+        telling = possible >= _PEAKS_A_PART
+        shares = close[telling] / possible[telling] if telling.any() else close.sum() / max(possible.sum(), 1)
+        return min(float(np.min(shares)), 1.0)

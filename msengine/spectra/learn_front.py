@@ -21,6 +21,7 @@ from .settings import Settings
 from .traces import RANGE_TOLERANCE, Trace, Tracer, check_coverage
 
 SUBSET = 48
+_ATTEMPTS = 4
 _SHARED_FROM = 8  # spectra
 _MATRIX_ENDS_AT = 1000.0
 
@@ -32,22 +33,23 @@ class Front:
     recipe: Recipe
     noise: Array
     bend_noise: Array
+    notes: list[str]
 
 
 def learn_front(candidates: Iterator[Spectrum], settings: Settings, by_plate: bool, jobs: int | None) -> Front:
     """Learn from the first SUBSET spectra that pass QC, so that a bad one leaves no mark on the rest."""
     subset: list[Spectrum] = []
-    for _ in range(4):
+    for attempt in range(1, _ATTEMPTS + 1):
         subset += itertools.islice(candidates, SUBSET - len(subset))
-        recipe, outcomes = _attempt(subset, settings, by_plate, jobs)
+        recipe, outcomes, note = _attempt(subset, settings, by_plate, jobs)
         traces = [outcome for outcome in outcomes if isinstance(outcome, Trace)]
         if not traces:
             raise InputError(f"no spectrum is usable. The first is {outcomes[0]}")
-        if len(traces) == len(subset):
+        if len(traces) == len(subset) or attempt == _ATTEMPTS:
             break
         subset = [spectrum for spectrum, outcome in zip(subset, outcomes, strict=True) if isinstance(outcome, Trace)]
     noise = np.median([trace.noise / np.float32(trace.scale) for trace in traces], axis=0)
-    return Front(recipe, noise, _random_bend(traces))
+    return Front(recipe, noise, _random_bend(traces), [note] * bool(note))
 
 
 def _random_bend(traces: Sequence[Trace]) -> Array:
@@ -55,18 +57,21 @@ def _random_bend(traces: Sequence[Trace]) -> Array:
     bends, count = np.array([bend_of(trace.cells) / np.float32(trace.scale) for trace in traces]), len(traces)
     if count >= _SHARED_FROM:
         bends = (bends - bends.mean(axis=0)) * np.float32(np.sqrt(count / (count - 1)))
-    return np.sqrt(np.mean([np.square(bend_noise(bend)) for bend in bends], axis=0))
+    return np.sqrt(
+        np.mean([bend_noise(bend, t.white_floor / t.scale) ** 2 for bend, t in zip(bends, traces, strict=True)], axis=0)
+    )
 
 
 def _attempt(
     subset: Sequence[Spectrum], settings: Settings, by_plate: bool, jobs: int | None
-) -> tuple[Recipe, list[Trace | str]]:
-    recipe = learn_axis(subset, settings, jobs)
+) -> tuple[Recipe, list[Trace | str], str]:
+    recipe, note = learn_axis(subset, settings, jobs), ""
     tracer = Tracer(recipe := replace(recipe, plate_calibration=by_plate))
     if settings.align:
         located = list(ordered_map(tracer.locate, [s for s in subset if _covers(s, recipe.range)], jobs))
         internal = replace(settings, calibrants=()) if by_plate else settings
-        tracer = Tracer(recipe := replace(recipe, reference_mz=learn_reference(located, tracer.grid, internal)))
+        reference, note = learn_reference(located, tracer.grid, internal)
+        tracer = Tracer(recipe := replace(recipe, reference_mz=reference))
     if settings.calibrants and not by_plate and not len(tracer.calibrants):
         raise InputError(f"no calibrant lies in the m/z range {recipe.range[0]:g} to {recipe.range[1]:g}")
 
@@ -82,7 +87,7 @@ def _attempt(
     if len(tracer.calibrants) and not len(tracer.reference):
         limits = replace(limits, min_matched=calibrants_needed(len(tracer.calibrants)))
     recipe = replace(recipe, limits=limits)
-    return recipe, [(trace_fault(o.figures, recipe) or o) if isinstance(o, Trace) else o for o in outcomes]
+    return recipe, [(trace_fault(o.figures, recipe) or o) if isinstance(o, Trace) else o for o in outcomes], note
 
 
 def learn_axis(subset: Sequence[Spectrum], settings: Settings, jobs: int | None) -> Recipe:

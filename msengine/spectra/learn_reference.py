@@ -13,7 +13,7 @@ from .grid import CELLS_PER_WIDTH, Grid
 from .settings import Settings
 
 _MOST, _FEWEST = 80, 3
-_SEEDS = 8
+_SEEDS, _FOLLOWS_FROM = 8, 0.5
 
 
 def peak_density(positions: Array, grid: Grid) -> Array:
@@ -23,38 +23,51 @@ def peak_density(positions: Array, grid: Grid) -> Array:
     return methods.gaussian(np.bincount(cells, minlength=len(grid)), fwhm) * (fwhm * 1.0645)
 
 
-def learn_reference(spectra: Sequence[Located], grid: Grid, settings: Settings) -> tuple[float, ...]:
-    """Strong peaks that most spectra share, on the cohort's median axis or on the calibrants'."""
+def learn_reference(spectra: Sequence[Located], grid: Grid, settings: Settings) -> tuple[tuple[float, ...], str]:
+    """Strong peaks that most spectra share, on the cohort's median axis or on the calibrants', and a note."""
 
     def targets(mz: Array) -> Targets:
         return Targets(mz, grid, settings.max_shift_ppm)
 
-    # Start from the spectrum that the others match best, so that foreign material cannot lead.
+    def followers(seed: Targets, candidates: Sequence[Located]) -> list[Located]:
+        return [peaks for peaks in candidates if seed.agreement(peaks, seed.fit(peaks)) >= _FOLLOWS_FROM]
+
+    # Start from the spectrum that most others match, and learn from those alone: with plates too far
+    # apart to align, or other material, the only peaks that all share would be coincidences.
     seeds = [targets(peaks.strongest(_MOST // 2).mz) for peaks in spectra[:_SEEDS]]
-    reference = max(seeds, key=lambda seed: sum(seed.fit(peaks).matched for peaks in spectra[: 2 * _SEEDS]))
+    reference = max(filter(len, seeds), key=lambda seed: len(followers(seed, spectra[: 2 * _SEEDS])), default=None)
+    if reference is None:
+        return (), ""
+    if len(alike := followers(reference, spectra)) >= max(len(spectra) / 6, 2):
+        spectra = alike
     for _ in range(2):
         warps = [reference.fit(peaks).warp for peaks in spectra]
         aligned = [Located(warp.corrected(p.mz), p.snr) for warp, p in zip(warps, spectra, strict=True)]
         common = _common_peaks(aligned, grid)
         if len(common.mz) < _FEWEST:
-            return ()
+            return (), ""
         usual_axis = np.median([warp.observed(common.mz) for warp in warps], axis=0)
         # The median of several curves has kinks, which no spectrum could follow.
         time = np.sqrt(common.mz)
         smooth_axis = np.polynomial.Polynomial.fit(time, np.sqrt(usual_axis), 2)(time) ** 2
         common = Located(smooth_axis, common.snr)
         reference = targets(common.strongest(_MOST).mz)
-    mz = reference.mz
+    mz, note = reference.mz, ""
     if settings.calibrants:
         calibrants = targets(np.array(settings.calibrants))
-        fit = calibrants.fit(common)
+        fit = calibrants.fit_few(common)
         if fit.matched < calibrants_needed(len(calibrants)):
             raise InputError(
                 f"only {fit.matched} of the calibrants ({listing(settings.calibrants)}) match a peak "
                 "that most spectra have; check the masses and the range"
             )
-        mz = fit.warp.corrected(mz)
-    return tuple(np.unique(mz.round(4)).tolist())
+        moved, mz = 1e6 * (fit.warp.corrected(mz) / mz - 1), fit.warp.corrected(mz)
+        note = (
+            f"{fit.matched} of {len(calibrants)} calibrants matched "
+            f"({listing(calibrants.mz[~np.isnan(fit.observed_mz)])}), "
+            f"and moved the cohort's mass axis by {moved[0]:.0f} to {moved[-1]:.0f} ppm"
+        )
+    return tuple(np.unique(mz.round(4)).tolist()), note
 
 
 def calibrants_needed(given: int) -> int:

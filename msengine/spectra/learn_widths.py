@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from msengine_kernels.blocks import block_means
+from msengine_kernels.clipping import granularity
 from msengine_kernels.jit import Array
 from msengine_kernels.noise import local_noise
 from msengine_kernels.widths import peak_widths
@@ -23,9 +24,10 @@ def measure_widths(spectrum: Spectrum, mz_range: tuple[float, float]) -> Array:
     """
     start, stop = np.searchsorted(spectrum.mz, mz_range)
     mz, trace = spectrum.mz[start:stop], spectrum.intensity[start:stop]
-    found, stride = [np.empty((3, 0))], 1
+    found, stride, floor = [np.empty((3, 0))], 1, 0.5 * granularity(trace)
     while len(trace) > 120:
-        index, width, snr = peak_widths(trace, local_noise(trace, 3, 128), _MIN_PROMINENCE, 20)
+        noise = np.maximum(local_noise(trace, 3, 128), floor / stride**0.5)
+        index, width, snr = peak_widths(trace, noise, _MIN_PROMINENCE, 20)
         keep = (width > (3.8 if stride > 1 else 2)) & (width <= 8)
         centre = (index[keep].astype(np.intp)) * stride + stride // 2
         step = (mz[centre + 4 * stride] - mz[centre - 4 * stride]) / 8

@@ -18,6 +18,7 @@ from ..provenance import step
 from ..readers.numbers import as_text
 from ..readers.sheet import SheetLike, read_sheet
 from ..readers.sources import stem
+from ..readers.table import find_column
 from ..signature import read_signature
 from ..store import is_store, read_store, write_matrix
 from .batch import Batch, Progress
@@ -116,7 +117,7 @@ def _create(
     if recipe is None:
         samples = rows["sample"].to_numpy()
         recipe, measured, notes = learn_features(front, tracer.grid, store, records, samples, batch.jobs)
-        batch.notes += notes + _learning_notes(recipe)
+        batch.notes += front.notes + notes + _learning_notes(recipe)
     else:
         measured = _measure(store, recipe, tracer, batch.jobs)
     matrix = judge(rows, measured, recipe, _provenance(batch, []))
@@ -171,7 +172,7 @@ def _join_rows(old: pd.DataFrame, new: pd.DataFrame, batch: Batch) -> pd.DataFra
         batch.notes.append(
             f"{len(extended)} samples were in the store already, and gain replicates: {listing(extended)}"
         )
-    old = old.copy()
+    old, new = old.copy(), new.rename(columns={name: find_column(old, name) or name for name in new})
     for name in old.columns.intersection(new.columns):
         if old[name].dtype.kind != new[name].dtype.kind:
             old[name], new[name] = as_text(old[name]), as_text(new[name])

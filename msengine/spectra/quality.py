@@ -25,12 +25,16 @@ def _median_and_sd(values: Any) -> tuple[float, float]:
 
 def learn_trace_limits(figures: Sequence[Mapping[str, float]], references: int) -> Limits:
     clipped, clipped_sd = _median_and_sd([f["clipped_widths"] for f in figures])
-    dead, dead_sd = _median_and_sd([f["dead_share"] for f in figures])
+    dead = float(np.quantile([f["dead_widths"] for f in figures], 0.7, method="lower"))
     noise, noise_sd = _median_and_sd(np.log([f["noise"] for f in figures]))
-    matched = float(np.median([f["matched"] for f in figures])) if references else 0.0
+    # The upper quartile, since most of the spectra may be ones that cannot be aligned.
+    matched, agreement = (
+        np.quantile([(f["matched"], f["agreement"]) for f in figures], 0.75, axis=0) if references else (0, 0)
+    )
     return Limits(
         max_clipped_widths=round(max(Limits().max_clipped_widths, 2 * clipped + 6 * clipped_sd), 3),
-        max_dead_share=round(dead + 0.1 + 6 * dead_sd, 3),
+        max_dead_widths=max(4 * dead, 6.0),
+        min_agreement=round(0.45 * float(agreement), 3),
         max_noise=float(f"{np.exp(noise + max(np.log(_NOISE_FOLD), 4 * noise_sd)):.4g}"),
         min_matched=max(int(np.ceil(0.3 * matched)), 2) if references else 0,
     )
@@ -41,8 +45,8 @@ def trace_fault(figures: Mapping[str, float], recipe: Recipe) -> str:
     limits = recipe.limits
     if figures["clipped_widths"] > limits.max_clipped_widths:
         return f"saturated: it is clipped at its ceiling for {figures['clipped_widths']:.1f} peak widths"
-    if figures["dead_share"] > limits.max_dead_share:
-        return f"truncated: {figures['dead_share']:.0%} of its range holds no signal"
+    if limits.max_dead_widths and figures["dead_widths"] > limits.max_dead_widths:
+        return f"truncated: a stretch of {figures['dead_widths']:.0f} peak widths holds no signal"
     if figures["clear_peaks"] < _MIN_CLEAR_PEAKS:
         return "noise only: it has no clear peaks"
     if (matched := figures.get("matched", 0)) < limits.min_matched:
@@ -51,6 +55,8 @@ def trace_fault(figures: Mapping[str, float], recipe: Recipe) -> str:
             f"uncalibratable: {matched:.0f} {kind} match and {limits.min_matched} are needed; "
             "it is too weak, too far off in mass, or unlike the training material"
         )
+    if figures.get("agreement", 1) < limits.min_agreement:
+        return "uncalibratable: over part of the range its peaks miss the reference peaks; see max_shift_ppm"
     if limits.max_noise and figures["noise"] > limits.max_noise:
         return f"too noisy: its noise is {figures['noise']:.2g} of its mean signal (limit {limits.max_noise:.2g})"
     return ""
@@ -71,7 +77,7 @@ def learn_min_likeness(values: Array) -> float | None:
     if np.isnan(values).any():
         return None
     centre, sd = _median_and_sd(np.arctanh(values.clip(-0.999, 0.999)))
-    return round(float(min(0.5 * np.tanh(centre), np.tanh(centre - 4 * sd))), 3)
+    return round(float(min(0.35 * np.tanh(centre), np.tanh(centre - 4 * sd))), 3)
 
 
 def learn_haemoglobin_levels(heights: Array, noise: Array) -> tuple[float, float] | None:

@@ -42,9 +42,10 @@ class Limits(Frozen, frozen=True):
     """QC limits. None means that the training spectra gave no ground for one."""
 
     max_clipped_widths: float = 0.5
-    max_dead_share: float = 1.0
+    max_dead_widths: float | None = None
     max_noise: float | None = None
     min_matched: int = 0
+    min_agreement: float = 0.0
     min_likeness: float | None = None
     max_replicate_distance: float | None = None
     haemoglobin_levels: tuple[Positive, Positive] | None = None

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
+from ..clinical.panels import PANELS
 from ..errors import InputError
 from ..output import PathLike
 from ..readers.content import read_file, to_text
@@ -30,6 +31,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     }
 }
 _NAMED_VALUES = {
+    **{("windows", name): [window[1:] for window in panel] for name, panel in PANELS.items()},
     ("calibrants", "serum"): SERUM_CALIBRANTS,
     ("exclude", "haemoglobin"): [(round(0.997 * mz), round(1.003 * mz)) for ions in HAEMOGLOBIN for mz in ions],
 }

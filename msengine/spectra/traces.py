@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from msengine_kernels.clipping import count_at
+from msengine_kernels.clipping import count_at, granularity, longest_straight_run
 from msengine_kernels.jit import Array
 from msengine_kernels.normalise import total_ion_current
 from msengine_kernels.resample import resample, running_area
@@ -12,12 +12,12 @@ from msengine_kernels.resample import resample, running_area
 from ..errors import BadSpectrum
 from ..readers.spectrum import Spectrum
 from . import methods
-from .calibration import Calibration, Located, Targets, Warp, locate_peaks
+from .calibration import CLEAR_SNR, Calibration, Located, Targets, Warp, locate_peaks
 from .grid import CELLS_PER_WIDTH, Grid
 from .recipe import Recipe
 
 RANGE_TOLERANCE = 0.03  # share of m/z by which a spectrum may fall short of either end
-CLEAR_SNR = 5.0
+_CEILING_SHARE = 1e-3  # a clipped top may have been smoothed, or had a baseline taken off
 _WAVELET_LEVELS, _WAVELET_THRESHOLD = 4, 3.0
 
 
@@ -32,6 +32,7 @@ class Trace:
     cells: Array
     baseline: Array
     noise: Array
+    white_floor: Array | float
     scale: float
     peaks: Array  # rows of m/z, height and S/N
     clear_mz: Array  # where its curvature peaks clearly
@@ -46,12 +47,12 @@ def check_coverage(spectrum: Spectrum, mz_range: tuple[float, float]) -> None:
         raise BadSpectrum(f"truncated: it covers m/z {first:.0f} to {last:.0f}, not {low:.0f} to {high:.0f}")
 
 
-def check_not_flat(intensity: Array) -> float:
-    """Returns the greatest intensity."""
-    top = float(intensity.max()) if len(intensity) else 0.0
-    if not len(intensity) or top == intensity.min():
+def check_not_flat(intensity: Array) -> tuple[float, float]:
+    """Returns the least and the greatest intensity."""
+    bottom, top = (float(intensity.min()), float(intensity.max())) if len(intensity) else (0.0, 0.0)
+    if top == bottom:
         raise BadSpectrum("flat: its intensity never changes")
-    return top
+    return bottom, top
 
 
 class Tracer:
@@ -67,14 +68,24 @@ class Tracer:
 
     def locate(self, spectrum: Spectrum) -> Located:
         """Its peaks on its own, uncalibrated axis."""
-        area = running_area(spectrum.mz, spectrum.intensity)
-        return locate_peaks(resample(spectrum.mz, spectrum.intensity, area, self.grid.edges), self.grid)
+        return self._locate(spectrum, running_area(spectrum.mz, spectrum.intensity), self._white_floor(spectrum))
+
+    def _locate(self, spectrum: Spectrum, area: Array, white_floor: Array | float) -> Located:
+        return locate_peaks(resample(spectrum.mz, spectrum.intensity, area, self.grid.edges), self.grid, white_floor)
+
+    def _white_floor(self, spectrum: Spectrum) -> Array | float:
+        """The least noise of a cell, where the intensities come in coarse steps."""
+        if not (step := granularity(spectrum.intensity)):
+            return 0.0
+        points = np.diff(np.interp(self.grid.edges, spectrum.mz, np.arange(len(spectrum.mz))))
+        return (0.5 * step / np.sqrt(np.maximum(points, 1))).astype(np.float32)
 
     def trace(self, spectrum: Spectrum) -> Trace:
         check_coverage(spectrum, self.recipe.range)
         figures = {"clipped_widths": self._clipped_widths(spectrum)}
         area = running_area(spectrum.mz, spectrum.intensity)
-        located = locate_peaks(resample(spectrum.mz, spectrum.intensity, area, self.grid.edges), self.grid)
+        white_floor = self._white_floor(spectrum)
+        located = self._locate(spectrum, area, white_floor)
         warp, calibrants = self._calibrate(located, figures)
         edges = warp.observed_from_root(self._edge_times)
         if not (edges[1:] > edges[:-1]).all():
@@ -83,6 +94,7 @@ class Tracer:
         smoothed = self._smooth(cells)
         # Denoising leaves no noise to measure between the peaks, though what it took is still uncertain.
         noise = methods.noise_level(cells if self.settings.smoothing == "wavelet" else smoothed)
+        noise = np.maximum(noise, 0.5 * white_floor)  # smoothing about halves it
         half_window = round(self.settings.baseline_widths * CELLS_PER_WIDTH)
         baseline = methods.baseline(smoothed, self.settings.baseline, half_window, noise=noise)
         values = smoothed - baseline
@@ -94,30 +106,31 @@ class Tracer:
         found = methods.pick_peaks(values, noise, CELLS_PER_WIDTH // 2, self.settings.snr)
         peaks = np.array([self.grid.mz_at(found.position), found.height / scale, found.snr])
         values /= np.float32(scale)
-        values[: np.searchsorted(edges[1:], spectrum.mz[0])] = np.nan
-        values[np.searchsorted(edges, spectrum.mz[-1]) :] = np.nan
+        covered = slice(np.searchsorted(edges[1:], spectrum.mz[0]), np.searchsorted(edges, spectrum.mz[-1]))
+        values[: covered.start] = values[covered.stop :] = np.nan
         clear = warp.corrected(located.mz[located.snr >= CLEAR_SNR])
         figures |= {
             "tic": current,
             "noise": total_ion_current(noise, self.grid.cell_da) / current,
             "clear_peaks": len(clear),
             "peaks": len(found.snr),
-            "dead_share": np.count_nonzero(cells[1:] == cells[:-1]) / len(cells),
+            "dead_widths": longest_straight_run(cells[covered]) / CELLS_PER_WIDTH,
         }
-        return Trace(values, cells, baseline, noise, scale, peaks, clear, warp, calibrants, figures)
+        return Trace(values, cells, baseline, noise, white_floor, scale, peaks, clear, warp, calibrants, figures)
 
     def _clipped_widths(self, spectrum: Spectrum) -> float:
         """For how many peak widths the trace sits at its own ceiling."""
         start, stop = np.searchsorted(spectrum.mz, self.recipe.range)
         mz, intensity = spectrum.mz[start:stop], spectrum.intensity[start:stop]
-        pairs, first = count_at(intensity, check_not_flat(intensity))
+        bottom, top = check_not_flat(intensity)
+        pairs, first = count_at(intensity, top - _CEILING_SHARE * (top - bottom))
         # Two or three equal points at an apex are rounding, however coarse the sampling.
         return float(pairs * (mz[first + 1] - mz[first]) / self.grid.width_da(mz[first])) if pairs > 2 else 0.0
 
     def _calibrate(self, peaks: Located, figures: dict[str, float]) -> tuple[Warp, Calibration | None]:
         if not (len(self.reference) or len(self.calibrants)):
             return Warp(), None
-        fit = (self.reference if len(self.reference) else self.calibrants).fit(peaks)
+        fit = self.reference.fit(peaks) if len(self.reference) else self.calibrants.fit_few(peaks)
         middle = self.grid.mz[len(self.grid) // 2]
         matched = fit.residual_ppm[~np.isnan(fit.residual_ppm)]
         figures |= {
@@ -127,6 +140,7 @@ class Tracer:
         }
         if not len(self.reference):
             return fit.warp, fit
+        figures["agreement"] = self.reference.agreement(peaks, fit)
         return fit.warp, self._calibrant_residuals(peaks, fit.warp) if len(self.calibrants) else None
 
     def _calibrant_residuals(self, peaks: Located, warp: Warp) -> Calibration:

@@ -15,27 +15,42 @@ from ..outcomes import Response
 class Dataset:
     """Tests run on units: the mean of a patient's samples that share an outcome. Scores are per sample."""
 
-    values: Array  # samples by features
+    values: Array  # samples by features, and then covariates
     unit_of_sample: Array
     patient_of_unit: Array
     unit_response: Response
     features: Array  # features by units
+    covariates: Array  # covariates by units
     order: Array | None  # for a label: sorts each row of `features`
 
     @classmethod
-    def of(cls, values: Array, response: Response, patients: Array | None = None) -> "Dataset":
+    def of(
+        cls, values: Array, response: Response, patients: Array | None = None, covariates: Array | None = None
+    ) -> "Dataset":
         patient = np.arange(len(values)) if patients is None else pd.factorize(patients)[0]
         keys = pd.DataFrame({"patient": patient, "event": response.event, "time": response.time})
         unit = keys.groupby(list(keys), sort=False, dropna=False).ngroup().to_numpy()
-        first = np.unique(unit, return_index=True)[1]
-        features = np.array((values if len(first) == len(unit) else group_means(values, unit)).T, np.float64, order="C")
-        order = np.argsort(features, axis=1).astype(np.int32) if response.time is None else None
-        return cls(values, unit, patient[first], response.take(first), features, order)
+        first, count = np.unique(unit, return_index=True)[1], values.shape[1]
+        if covariates is not None and covariates.size:
+            values = np.hstack([values, covariates])
+        means = np.array((values if len(first) == len(unit) else group_means(values, unit)).T, np.float64, order="C")
+        order = np.argsort(means[:count], axis=1).astype(np.int32) if response.time is None else None
+        return cls(values, unit, patient[first], response.take(first), means[:count], means[count:], order)
 
     @property
     def response(self) -> Response:
         return self.unit_response.take(self.unit_of_sample)
 
+    @property
+    def units(self) -> Array:
+        return np.arange(len(self.patient_of_unit))
+
+    @property
+    def first_samples(self) -> Array:
+        """The sample that stands for each unit."""
+        return np.unique(self.unit_of_sample, return_index=True)[1]
+
     def with_features(self, columns: Array) -> "Dataset":
         order = None if self.order is None else self.order[columns]
-        return replace(self, values=self.values[:, columns], features=self.features[columns], order=order)
+        kept = np.r_[columns, len(self.features) + np.arange(len(self.covariates))]
+        return replace(self, values=self.values[:, kept], features=self.features[columns], order=order)

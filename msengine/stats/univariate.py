@@ -4,12 +4,15 @@ import numpy as np
 from scipy.special import ndtr, stdtr
 
 from msengine_kernels import status as codes
+from msengine_kernels.adjusted_screen import adjusted_screen
 from msengine_kernels.cox import cox_screen
 from msengine_kernels.jit import Array
 from msengine_kernels.logistic import logistic_screen
 from msengine_kernels.two_groups import two_group_statistics
 
 from ..outcomes import Response
+from .dataset import Dataset
+from .regression import WEAK_PRIOR, fit_regression
 
 Columns = dict[str, Array]
 STATUS_WORDS = {
@@ -18,6 +21,7 @@ STATUS_WORDS = {
     codes.CONSTANT: "constant",
     codes.SEPARATING: "perfect separation",
     codes.NOT_CONVERGED: "not converged",
+    codes.COLLINEAR: "determined by the covariates",
 }
 _SAM_SEARCH_FROM = 500
 
@@ -29,6 +33,22 @@ def regress(features: Array, rows: Array, response: Response, efron: bool = True
     else:
         late_first = rows[np.argsort(-response.time[rows], kind="stable")]
         fits = cox_screen(features, late_first, response.time, response.event, efron, ridge)
+    return _wald_tests(fits)
+
+
+def regress_features(data: Dataset, units: Array, part: slice = slice(None), efron: bool = True) -> Columns:
+    """As `regress`, and adjusted for the covariates if there are any."""
+    if not len(data.covariates):
+        return regress(data.features[part], units, data.unit_response, efron)
+    alone = fit_regression(data.covariates[:, units].T, data.unit_response.take(units), WEAK_PRIOR)
+    base = alone.prepared
+    fits = adjusted_screen(
+        data.features[part], units[base.rows], base.design, base.event, base.time, alone.standard_beta
+    )
+    return _wald_tests(fits)
+
+
+def _wald_tests(fits: Array) -> Columns:
     beta, se, n, status = fits.T
     z = beta / se
     return {"n": n.astype(int), "beta": beta, "se": se, "z": z, "p": 2 * ndtr(-np.abs(z)), "status": status.astype(int)}

@@ -1,92 +1,116 @@
 """Cross-validation around the whole fitting procedure, and what it gives on shuffled outcomes."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
 from msengine_kernels.jit import Array
 
-from ..models.compound import Trained
-from ..models.linear_score import LinearScore
 from ..models.links import choose_cutoff, risk_slope
+from ..models.selection import Model
 from ..parallel import ordered_map
 from ..stats.dataset import Dataset
 from ..stats.discrimination import concordance
-from .resampling import Resampling, assign_folds, shuffle_outcomes
-
-_FOLDS, _SHUFFLES = 0, 1
+from .resampling import FOLDS, SHUFFLES, Resampling, generator, shuffle_outcomes
 
 
-class Model(Protocol):
-    def train(self, data: Dataset, units: Array) -> Trained: ...
+@dataclass(frozen=True)
+class Round:
+    """One pass over the samples, each predicted by a model that never saw its patient."""
+
+    accuracy: float
+    fold_accuracies: list[float]
+    chosen: list[Array]  # each fold's columns
+    predicted: Array  # the centred log hazard or log odds
+    high: Array  # 1 above the fold's cut-off, 0 below, and a half where it selected nothing
 
 
 @dataclass(frozen=True)
 class CrossValidated:
-    """`accuracy` is the mean C or AUC over folds; a fold that selects nothing scores a half."""
+    """`accuracy` is the mean C or AUC over folds, a fold that selects nothing scoring a half.
 
-    accuracy: float
-    folds: int
-    empty_folds: int
+    Where single folds cannot be scored, it is `pooled`: one figure for all their predictions.
+    """
+
+    plan: Resampling
+    pooled: bool
+    rounds: list[Round]
     calibration_slope: float
-    high_among_events: float
-    low_among_others: float
+
+    @property
+    def accuracy(self) -> float:
+        return float(np.mean([one.accuracy for one in self.rounds]))
+
+    @property
+    def chosen(self) -> list[Array]:
+        return [columns for one in self.rounds for columns in one.chosen]
+
+    @property
+    def share_high(self) -> Array:
+        return np.mean([one.high for one in self.rounds], axis=0)
 
     @property
     def shrinkage(self) -> float:
         return float(np.clip(self.calibration_slope, 0, 1))
 
 
-def _folds(
-    model: Model, data: Dataset, folds: int, rng: np.random.Generator
-) -> Iterator[tuple[LinearScore, Array, Array, float]]:
-    """For each fold: the score learned without it, all samples' scores, which were held out, and its accuracy."""
-    fold_of_unit, response = assign_folds(data, folds, rng), data.response
-    for fold in range(folds):
-        score = model.train(data, np.flatnonzero(fold_of_unit != fold)).score
-        scores, held_out = score(data.values), fold_of_unit[data.unit_of_sample] == fold
-        yield score, scores, held_out, concordance(scores[held_out], response.take(held_out))
+@dataclass(frozen=True)
+class _Procedure:
+    model: Model
+    plan: Resampling
+    batches: Array | None
+    pooled: bool
+
+    def round(self, data: Dataset, rng: np.random.Generator, predict: bool) -> Round:
+        response, accuracies, chosen = data.response, [], []
+        predicted, high = np.zeros(len(response)), np.full(len(response), 0.5)
+        for units, held_out in self.plan.splits(data, self.batches, rng):
+            score = self.model.train(data, units).score if len(units) > 2 else None
+            chosen.append(np.empty(0, np.intp) if score is None else score.columns)
+            scores = np.zeros(len(response)) if score is None else score(data.values)
+            accuracies.append(concordance(scores[held_out], response.take(held_out)))
+            if len(chosen[-1]) and (predict or self.pooled):
+                seen = np.isin(data.unit_of_sample, units)
+                training = scores[seen], response.take(seen)
+                predicted[held_out] = risk_slope(*training) * (scores[held_out] - scores[seen].mean())
+                high[held_out] = scores[held_out] > choose_cutoff(*training)
+        measured = [concordance(predicted, response)] if self.pooled else accuracies
+        measured = [value for value in measured if not np.isnan(value)]
+        return Round(float(np.mean(measured)) if measured else 0.5, accuracies, chosen, predicted, high)
 
 
-def _mean_accuracy(accuracies: list[float]) -> float:
-    measured = [value for value in accuracies if not np.isnan(value)]
-    return float(np.mean(measured)) if measured else 0.5
-
-
-def cross_validate(model: Model, data: Dataset, plan: Resampling, jobs: int | None = None) -> CrossValidated:
-    plan, response = plan.suited_to(data), data.response
-
-    def repeat(draw: int) -> tuple[list[float], int, Array, Array]:
-        accuracies, empty = [], 0
-        predicted, high = np.zeros(len(response)), np.zeros(len(response))
-        for score, scores, held_out, accuracy in _folds(model, data, plan.folds, plan.generator(_FOLDS, draw)):
-            training = scores[~held_out], response.take(~held_out)
-            predicted[held_out] = risk_slope(*training) * (scores[held_out] - training[0].mean())
-            high[held_out] = scores[held_out] > choose_cutoff(*training) if len(score.columns) else 0.5
-            accuracies.append(accuracy)
-            empty += not len(score.columns)
-        return accuracies, empty, predicted, high
-
-    accuracies, empty, predicted, high = zip(*ordered_map(repeat, range(plan.repeats), jobs), strict=True)
-    pooled, is_high = response.take(np.tile(np.arange(len(response)), plan.repeats)), np.concatenate(high)
-    return CrossValidated(
-        accuracy=_mean_accuracy([value for values in accuracies for value in values]),
-        folds=plan.folds,
-        empty_folds=sum(empty),
-        calibration_slope=risk_slope(np.concatenate(predicted), pooled),
-        high_among_events=float(is_high[pooled.event].mean()),
-        low_among_others=float(1 - is_high[~pooled.event].mean()) if not pooled.event.all() else np.nan,
+def cross_validate(
+    model: Model, data: Dataset, plan: Resampling, jobs: int | None = None, batches: Array | None = None
+) -> CrossValidated:
+    plan, response = plan.suited_to(data, batches), data.response
+    pooled = plan.cv == "loo"
+    if batches is not None:  # a batch of one class has no accuracy of its own
+        pooled = any(
+            np.isnan(concordance(batches[batches == b], response.take(batches == b))) for b in range(plan.folds)
+        )
+    procedure = _Procedure(model, plan, batches, pooled)
+    rounds = list(
+        ordered_map(
+            lambda draw: procedure.round(data, generator(plan.seed, FOLDS, draw), True), range(plan.repeats), jobs
+        )
     )
+    stacked = response.take(np.tile(np.arange(len(response)), plan.repeats))
+    return CrossValidated(plan, pooled, rounds, risk_slope(np.concatenate([one.predicted for one in rounds]), stacked))
 
 
-def shuffled_accuracies(model: Model, data: Dataset, plan: Resampling, jobs: int | None = None) -> Array:
-    """The accuracy of one round of cross-validation, for each shuffle of the outcomes."""
-    plan = plan.suited_to(data)
+def shuffled_accuracies(
+    model: Model, data: Dataset, real: CrossValidated, jobs: int | None = None, batches: Array | None = None
+) -> Array:
+    """The accuracy of one round like those of `real`, for each shuffle of the outcomes."""
+    procedure = _Procedure(model, real.plan, batches, real.pooled)
 
     def shuffle(draw: int) -> float:
-        rng = plan.generator(_SHUFFLES, draw)
-        return _mean_accuracy([fold[-1] for fold in _folds(model, shuffle_outcomes(data, rng), plan.folds, rng)])
+        rng = generator(real.plan.seed, SHUFFLES, draw)
+        return procedure.round(shuffle_outcomes(data, rng), rng, False).accuracy
 
-    return np.array(list(ordered_map(shuffle, range(plan.shuffles), jobs)))
+    return np.array(list(ordered_map(shuffle, range(real.plan.shuffles), jobs)))
+
+
+def permutation_p(real: CrossValidated, shuffled: Array) -> float:
+    """Of the first round, since the test is exact only if it compares like with like."""
+    return float((np.count_nonzero(shuffled >= real.rounds[0].accuracy - 1e-12) + 1) / (len(shuffled) + 1))

@@ -1,5 +1,6 @@
-"""The one source of folds and shuffles. A draw depends only on the seed and its own number."""
+"""The one source of folds, shuffles and resamples. A draw depends only on the seed and its own number."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,29 +11,59 @@ from ..errors import InputError
 from ..stats.dataset import Dataset
 
 MIN_PER_CLASS = 3
+FOLDS, SHUFFLES, BOOTSTRAPS = range(3)  # each purpose has its own stream of draws
 
 
 @dataclass(frozen=True)
 class Resampling:
+    """`cv` is "kfold", "loo" (one patient at a time) or "batch" (one value of the column `batch` at a time)."""
+
     folds: int = 5
     repeats: int = 10
     shuffles: int = 100
     seed: int = 0
+    cv: str = "kfold"
+    batch: str | None = None
 
     def __post_init__(self) -> None:
         for name, least in (("folds", 2), ("repeats", 1), ("shuffles", 0), ("seed", 0)):
             if getattr(self, name) < least:
                 raise InputError(f"{name} must be at least {least}, not {getattr(self, name)}")
+        if self.cv not in ("kfold", "loo", "batch") or (self.cv == "batch") != (self.batch is not None):
+            raise InputError("cv must be kfold, loo or batch; batch, and only that, needs a batch column")
 
-    def suited_to(self, data: Dataset) -> "Resampling":
+    def suited_to(self, data: Dataset, batches: Array | None) -> "Resampling":
         """With no more folds than leave each one an event, or a case and a control."""
         if (smallest := smallest_class(data)) < MIN_PER_CLASS:
             who = "the smaller class" if data.unit_response.time is None else "an event"
             raise InputError(f"only {smallest} patients have {who}; cross-validation needs {MIN_PER_CLASS}")
-        return replace(self, folds=min(self.folds, smallest, max((data.patient_of_unit.max() + 1) // 2, 2)))
+        patients = int(data.patient_of_unit.max() + 1)
+        if self.cv == "kfold":
+            return replace(self, folds=min(self.folds, smallest, max(patients // 2, 2)))
+        folds = patients if batches is None else int(batches.max() + 1)
+        if folds < 2:
+            raise InputError(f"every sample has the same {self.batch}, so none can be left out")
+        return replace(self, folds=folds, repeats=1)
 
-    def generator(self, purpose: int, draw: int) -> np.random.Generator:
-        return np.random.default_rng([self.seed, purpose, draw])
+    def splits(self, data: Dataset, batches: Array | None, rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
+        """The training units and a mask of the held-out samples. `batches` numbers each sample's batch."""
+        patient = data.patient_of_unit[data.unit_of_sample]
+        fold_of = (
+            _deal_patients(data, self.folds, rng)[patient]
+            if self.cv == "kfold"
+            else patient
+            if batches is None
+            else batches
+        )
+        for fold in range(self.folds):
+            held_out = fold_of == fold
+            # A patient who is in several batches is not trained on while any of their samples is held out.
+            tested = np.bincount(patient, held_out) > 0
+            yield np.flatnonzero(~tested[data.patient_of_unit]), held_out
+
+
+def generator(seed: int, purpose: int, draw: int) -> np.random.Generator:
+    return np.random.default_rng([seed, purpose, draw])
 
 
 def smallest_class(data: Dataset) -> int:
@@ -41,12 +72,11 @@ def smallest_class(data: Dataset) -> int:
     return min(len(np.unique(patient[members])) for members in classes)
 
 
-def assign_folds(data: Dataset, folds: int, rng: np.random.Generator) -> Array:
-    """Each unit's fold. Whole patients are dealt out in turn, those with events first."""
+def _deal_patients(data: Dataset, folds: int, rng: np.random.Generator) -> Array:
+    """Each patient's fold. They are dealt out in turn, those with events first."""
     patient = data.patient_of_unit
     event_share = np.bincount(patient, data.unit_response.event) / np.bincount(patient)
-    dealt = np.lexsort((rng.random(len(event_share)), -event_share))
-    return (np.argsort(dealt) % folds)[patient]
+    return np.argsort(np.lexsort((rng.random(len(event_share)), -event_share))) % folds
 
 
 def shuffle_outcomes(data: Dataset, rng: np.random.Generator) -> Dataset:
@@ -57,3 +87,10 @@ def shuffle_outcomes(data: Dataset, rng: np.random.Generator) -> Dataset:
     donor = np.empty(len(patient), np.intp)
     donor[np.lexsort((patient, size))] = np.lexsort((rng.random(len(patient)), place, size))
     return replace(data, unit_response=data.unit_response.take(donor))
+
+
+def bootstrap_weights(patient: Array, seed: int, draws: Sequence[int]) -> Array:
+    """Draws by rows: how often each row's patient was drawn. Patients are numbered from 0, with no gaps."""
+    count = patient.max() + 1
+    drawn = (generator(seed, BOOTSTRAPS, draw).integers(count, size=count) for draw in draws)
+    return np.array([np.bincount(sample, minlength=count)[patient] for sample in drawn], np.float64)

@@ -1,0 +1,131 @@
+"""A signature applied to a matrix: each sample's terms, and its score or the reason why it has none."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from msengine_kernels.jit import Array
+
+from .cohort import read_covariates, sample_column
+from .errors import InputError, listing
+from .matrix import FeatureMatrix
+from .outcomes import fold, folded_text, numeric_column
+from .signature import Signature
+from .spectra.methods import median_level
+
+_FEW_FEATURES = 3
+_LONE_FOLD = 10  # one value may depart this many times further than the typical one
+
+
+@dataclass(frozen=True)
+class Applied:
+    values: Array  # samples by terms
+    scores: Array  # NaN where withheld
+    reasons: Array  # '' where scored
+
+
+def apply_signature(signature: Signature, source: FeatureMatrix, samples: FeatureMatrix) -> Applied:
+    """`samples` is `source` by sample, with any later sheet."""
+    if samples.scale_id is not None and signature.scale_id not in (None, samples.scale_id):
+        raise InputError(
+            "the store was made with another Recipe, so its features are not this signature's; "
+            "use the raw files, or process them with --like SIGNATURE"
+        )
+    values, reasons = term_values(signature, samples), _rejections(source, samples)
+    missing, labels = np.isnan(values), np.array([term.label for term in signature.terms])
+    measured = np.array([term.source == "feature" for term in signature.terms])
+    no_fill = np.array([term.fill is None for term in signature.terms])
+    missing_share = (missing * influences(signature)).sum(axis=1) / max(influences(signature).sum(), 1e-300)
+    # Where spectra have passed QC, a far value is a strong signal. In a table it may be another unit.
+    unfamiliar = _unfamiliar(signature, values) if source.level != "spectrum" else np.full(len(values), "")
+    for row in np.flatnonzero(reasons == ""):
+        if measured.any() and missing[row, measured].all():
+            reasons[row] = "no usable data"
+        elif (missing[row] & ~measured).any():
+            column = signature.terms[np.argmax(missing[row] & ~measured)].feature
+            reasons[row] = f"{column} is missing, or is a category that the training patients lacked"
+        elif missing_share[row] > signature.max_missing_weight or (missing[row] & no_fill).any():
+            names = labels[missing[row]]
+            reasons[row] = f"too much is missing: {len(names)} of {len(labels)} features ({listing(names, 3)})"
+        elif unfamiliar[row]:
+            reasons[row] = f"unlike the training material: {unfamiliar[row]}"
+    return Applied(values, np.where(reasons == "", signature.linear_score(values), np.nan), reasons)
+
+
+def term_values(signature: Signature, matrix: FeatureMatrix) -> Array:
+    """Samples by terms. A feature that the matrix lacks altogether is an error, not a missing value."""
+    columns = pd.Index(matrix.feature_names).get_indexer(signature.features)
+    if absent := [name for name, column in zip(signature.features, columns, strict=True) if column < 0]:
+        raise InputError(f"the input lacks {len(absent)} of the signature's {len(columns)} features: {listing(absent)}")
+    values = np.empty((len(matrix.rows), len(signature.terms)))
+    values[:, [term.source == "feature" for term in signature.terms]] = matrix.values[:, columns]
+    for j, term in enumerate(signature.terms):
+        if term.source == "sheet" and term.level is None:
+            column = read_covariates(matrix, [term.feature]).iloc[:, 0]
+            values[:, j] = numeric_column(column.set_axis(matrix.rows["sample"]))
+        elif term.source == "sheet":
+            words = folded_text(sample_column(matrix, term.feature))
+            known = [
+                signature.reference_levels[term.feature],
+                *(t.level for t in signature.terms if t.feature == term.feature),
+            ]
+            values[:, j] = np.where(words.isin(map(fold, known)), words == fold(term.level), np.nan)
+    return values
+
+
+def influences(signature: Signature) -> Array:
+    """How far one training SD of each term moves the score."""
+    return np.array([abs(term.weight) * (term.sd or term.scale) / term.scale for term in signature.terms])
+
+
+def _moments(signature: Signature) -> Array:
+    moments = [(term.mean, term.sd) if term.source == "feature" else (None, None) for term in signature.terms]
+    return np.array(moments, np.float64).T
+
+
+def departures(signature: Signature, values: Array) -> Array:
+    """Each feature's distance from its training mean, in SDs."""
+    mean, sd = _moments(signature)
+    return np.abs(values - mean) / sd
+
+
+def _counts(signature: Signature) -> bool:
+    """Are the features whole numbers, which may well all be equal in one sample?"""
+    return all(2 * (term.fill or 0) % 1 == 0 for term in signature.terms)
+
+
+def _unfamiliar(signature: Signature, values: Array) -> Array:
+    """For each row of a table, why it looks like another unit or a code for missing, or ''."""
+    causes = np.full(len(values), "", object)
+    if signature.max_departure is None:
+        return causes
+    (mean, sd), distance = _moments(signature), departures(signature, values)
+    if (amounts := mean > 1.2 * sd).sum() >= _FEW_FEATURES:  # for these, zero is not many SDs away
+        causes[median_level(values[:, amounts] / mean[amounts]) < 0.1] = (
+            "its values are under a tenth of the training means"
+        )
+    if np.count_nonzero(measured := ~np.isnan(mean)) >= _FEW_FEATURES and not _counts(signature):
+        causes[np.ptp(values[:, measured], axis=1) == 0] = "all its values are equal"
+    typical, farthest = median_level(distance), np.nan_to_num(distance).argmax(axis=1)
+    for row in np.flatnonzero(np.nan_to_num(distance).max(axis=1) > _LONE_FOLD * signature.max_departure):
+        term = farthest[row]
+        causes[row] = (
+            f"{signature.terms[term].feature} is {values[row, term]:g}, {distance[row, term]:.0f} SDs from its "
+            "training mean"
+        )
+    for row in np.flatnonzero(typical > signature.max_departure):
+        causes[row] = (
+            f"its values typically lie {typical[row]:.1f} SDs from the training means (limit "
+            f"{signature.max_departure:g})"
+        )
+    return causes
+
+
+def _rejections(source: FeatureMatrix, samples: FeatureMatrix) -> Array:
+    """For a sample whose spectra were all rejected, why."""
+    reasons = {}
+    if source.level == "spectrum":
+        rows = source.rows[~source.rows["sample"].isin(source.rows["sample"][source.rows["status"] == "ok"])]
+        reasons = {name: "; ".join(dict.fromkeys(group)) for name, group in rows.groupby("sample")["reason"]}
+    return np.array([reasons.get(name, "") for name in samples.rows["sample"]], object)

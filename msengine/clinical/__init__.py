@@ -1,0 +1,1 @@
+"""Published risk models and panels."""

@@ -1,0 +1,77 @@
+"""A trained score to a Signature: its terms, cut-off, link and limits."""
+
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+from scipy.special import stdtrit
+
+from msengine_kernels.jit import Array
+
+from .applying import departures, term_values
+from .cohort import Cohort, reference_rows
+from .covariates import Design
+from .errors import InputError
+from .models.linear_score import LinearScore
+from .models.links import choose_cutoff, fit_link
+from .models.selection import moments
+from .signature import LinearTerm, ReferenceLimits, Signature
+from .spectra.methods import median_level
+from .stats.dataset import Dataset
+
+_MIN_REFERENCES = 3
+
+
+def freeze(
+    model: str,
+    score: LinearScore,
+    data: Dataset,
+    names: Array,
+    cohort: Cohort,
+    shrinkage: float,
+    record: dict[str, Any],
+    reference: str | None,
+) -> Signature:
+    scores, design = score(data.values), Design.of(cohort.covariates)
+    numbers = np.array([score.weight, score.center, score.scale, score.fill, *moments(data.values[:, score.columns].T)])
+    terms = []
+    for column, (weight, center, scale, fill, mean, sd) in zip(score.columns, numbers.T.tolist(), strict=True):
+        if column < len(names):
+            terms.append(LinearTerm(names[column], weight, center, scale, fill, mean, sd))
+        else:
+            name, level = design.terms[column - len(names)], design.levels[column - len(names)]
+            terms.append(LinearTerm(name, weight, center, scale, None, mean, sd or None, "sheet", level))
+    signature = Signature(
+        model=model,
+        terms=tuple(terms),
+        reference_levels={term.feature: design.references[term.feature] for term in terms if term.level is not None},
+        cutoff=choose_cutoff(scores, data.response),
+        training=record,
+        link=fit_link(scores, data.response, shrinkage),
+        score_quantiles=tuple(np.quantile(scores, np.linspace(0, 1, 101)).tolist()),
+        scale_id=cohort.matrix.scale_id,
+        recipe=cohort.matrix.recipe,
+    )
+    distance = departures(signature, data.values[:, score.columns])
+    # With few features, one strong signal moves the median too.
+    limit = max(
+        2 + 6 / np.sqrt(len(signature.features)), 1.25 * np.nanmax(median_level(distance)), np.nanmax(distance) / 4
+    )
+    return replace(
+        signature, max_departure=round(float(limit), 2), reference=_reference_limits(signature, cohort, reference)
+    )
+
+
+def _reference_limits(signature: Signature, cohort: Cohort, condition: str | None) -> ReferenceLimits | None:
+    marked = cohort.everyone.take(reference_rows(cohort.everyone, condition) & cohort.everyone.has_data)
+    scores = signature.linear_score(term_values(signature, marked))
+    scores = scores[~np.isnan(scores)]
+    if len(scores) < _MIN_REFERENCES:
+        if condition:
+            raise InputError(
+                f"limits need {_MIN_REFERENCES} usable reference samples, and {condition} gives {len(scores)}"
+            )
+        return None
+    # The three-sigma (99.7%) prediction interval for one more measurement of the same material.
+    reach = stdtrit(len(scores) - 1, 0.99865) * scores.std(ddof=1) * np.sqrt(1 + 1 / len(scores))
+    return ReferenceLimits(float(scores.mean() - reach), float(scores.mean() + reach), len(scores))

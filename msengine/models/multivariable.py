@@ -1,0 +1,49 @@
+"""One regression on the chosen features and the covariates together."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from msengine_kernels.jit import Array
+
+from ..errors import InputError
+from ..spectra.methods import median_level
+from ..stats.dataset import Dataset
+from ..stats.regression import WEAK_PRIOR, fit_regression
+from ..stats.univariate import regress_features
+from .linear_score import LinearScore
+from .selection import Selection, Trained
+
+MAX_FEATURES = 200
+
+
+@dataclass(frozen=True)
+class MultivariableModel:
+    """By maximum likelihood, or under a weak prior where that has no finite solution.
+
+    With no `selection`, it is the model of the covariates alone.
+    """
+
+    selection: Selection | None
+
+    def train(self, data: Dataset, units: Array) -> Trained:
+        tests, chosen = {}, np.empty(0, np.intp)
+        if self.selection is not None:
+            tests = regress_features(data, units)
+            chosen = self.selection.choose(tests, len(units))
+            if len(chosen) > MAX_FEATURES:
+                raise InputError(
+                    f"{len(chosen)} features are too many for one regression; choose at most {MAX_FEATURES} with --top"
+                )
+            if not len(chosen):
+                return Trained(LinearScore(chosen, *np.empty((4, 0))), tests)
+        values = data.features[np.ix_(chosen, units)]
+        fill = np.r_[median_level(values), np.full(len(data.covariates), np.nan)]
+        design = np.vstack([values, data.covariates[:, units]]).T
+        design, response = np.where(np.isnan(design), fill, design), data.unit_response.take(units)
+        model = fit_regression(design, response)
+        if penalised := not model.finite[np.ptp(design, axis=0) > 0].all():
+            model = fit_regression(design, response, WEAK_PRIOR)
+        columns, prepared = np.r_[chosen, len(data.features) + np.arange(len(data.covariates))], model.prepared
+        score = LinearScore(columns, model.beta * prepared.scale, prepared.center, prepared.scale, fill)
+        return Trained(score, tests, penalised)

@@ -1,0 +1,166 @@
+"""Methods paragraphs, built from what was really run."""
+
+from typing import TYPE_CHECKING, Any
+
+from ..signature import Signature
+from ..spectra.recipe import Recipe
+from ..version import __version__
+
+if TYPE_CHECKING:
+    from ..validation.findings import Findings
+
+_STEPS = {
+    "gaussian": "Gaussian smoothing",
+    "savitzky-golay": "Savitzky-Golay smoothing",
+    "wavelet": "undecimated wavelet denoising",
+    "smooth": "subtraction of a smooth baseline through the peak-free points",
+    "snip": "SNIP baseline removal",
+    "tophat": "top-hat baseline removal",
+    "pqn": "probabilistic quotient normalisation",
+    "tic": "normalisation to the total ion current",
+    "median": "normalisation to the median peak",
+}
+
+
+def recipe_text(recipe: Recipe | None) -> str:
+    if recipe is None:
+        return ""
+    settings, steps = recipe.settings, []
+    if settings.calibrants:
+        steps.append(f"{'plate' if recipe.plate_calibration else 'internal'} calibration to known masses")
+    if recipe.reference_mz:
+        steps.append(f"alignment to {len(recipe.reference_mz)} reference peaks")
+    by_tic = not recipe.landmarks and settings.normalisation != "none"
+    steps += [
+        _STEPS[name]
+        for name in (settings.smoothing, settings.baseline, "tic" if by_tic else settings.normalisation)
+        if name != "none"
+    ]
+    transform = {"none": "", "sqrt": ", as square roots", "log2": ", on a log2 scale"}[settings.transform]
+    return (
+        f"Spectra from m/z {recipe.range[0]:g} to {recipe.range[1]:g} were processed by one frozen recipe"
+        f"{': ' * bool(steps)}{', '.join(steps)}. The {settings.measure} was measured in {len(recipe.bins)} "
+        f"bins{transform}, "
+        "and a sample's replicates that passed quality control were averaged. "
+    )
+
+
+def resampling_text(validated: dict[str, Any], batch: str | None) -> str:
+    plan = {
+        "kfold": f"{validated['repeats']} repeats of {validated['folds']}-fold cross-validation",
+        "loo": "leave-one-patient-out cross-validation",
+        "batch": f"leaving out one {batch} at a time ({validated['folds']} folds)",
+    }[validated["cv"]]
+    return plan + (", pooled over the folds" if validated["pooled"] else "")
+
+
+def training_text(model: str, training: dict[str, Any]) -> str:
+    settings, adjusted = training["settings"], bool(training["settings"]["covariates"])
+    test = (
+        "Cox regression"
+        if model == "cox"
+        else "Wilcoxon's test"
+        if model == "wfccm" and not adjusted
+        else "logistic regression"
+    )
+    test += f", adjusted for {', '.join(settings['covariates'])}" if adjusted else ""
+    rule = "all that could be tested were kept"
+    if settings["top"] or settings["fdr"]:
+        rule = (
+            f"the best {settings['top']} were kept"
+            if settings["top"]
+            else f"those under a false discovery rate of {settings['fdr']:g} were kept"
+        )
+    scaled = "standardised" if settings["scale"] == "sd" else "unscaled"
+    weights = {
+        "cox": (
+            f"the sum of the {scaled} features, each weighted by its signed Wald "
+            f"{'z' if settings['wald'] == 'z' else 'chi-square'}"
+        ),
+        "wfccm": (
+            f"the mean of the {scaled} features, each weighted by the sum of its t, SAM, WGA and Wilcoxon statistics "
+            "(WFCCM)"
+        ),
+        "logistic": "the linear predictor of a logistic regression on them"
+        + " and the covariates" * adjusted
+        + ", under a weak normal prior" * settings["penalised"],
+    }[model]
+    text = (
+        f"In {training['samples']} samples of {training['patients']} patients, each "
+        f"{'named ' * settings['named']}feature with at most 20% "
+        f"missing was tested by {test}, and {rule}. The score is {weights}; missing values take the training median. "
+        "The cut-off is "
+        f"{'the training median' if model == 'cox' else 'the training maximum of sensitivity plus specificity'}, "
+        "and risks are shrunk by the out-of-fold calibration slope. "
+        f"Accuracy was estimated by {resampling_text(training['cross_validated'], settings['batch'])}, with every "
+        "step redone in each fold and each patient kept on one side. "
+    )
+    if training["shuffled"]:
+        text += (
+            f"One such round was repeated on {training['shuffled']['shuffles']} shuffles of the outcomes, which give "
+            "the permutation p-value. "
+        )
+    return text
+
+
+def signature_text(signature: Signature) -> str:
+    fitted = "settings" in signature.training and "msengine" in signature.training
+    origin = f"was learned from {signature.training['patients']} patients" if fitted else "was written by hand"
+    return (
+        recipe_text(signature.recipe)
+        + f"The signature ({signature.model}, {len(signature.terms)} terms) {origin}, and was applied unchanged. "
+    )
+
+
+_BY_TABLE = {
+    "kaplan_meier": "Kaplan-Meier curves have log-log intervals, and were compared by the log-rank test.",
+    "at_cutoff": "Sensitivity, specificity and predictive values have exact (Clopper-Pearson) intervals.",
+    "adjusted": "The score was adjusted for {covariates} in patients with complete data.",
+    "proportional_hazards": (
+        "Proportional hazards were checked by score tests against Kaplan-Meier time, the fit by Cox-Snell residuals, "
+        "and influence by dfbeta."
+    ),
+    "model_building": (
+        "Terms with a univariate p < 0.2 entered forward, backward and stepwise selection at p < 0.1 "
+        "(likelihood-ratio tests), followed by two-way interactions under the hierarchy rule; the score was always "
+        "kept, and the model with the least AIC was chosen."
+    ),
+    "survival_calibration": "Predicted risks were compared with Kaplan-Meier estimates in groups of rising risk.",
+    "calibration": "The frozen probabilities were assessed by a calibration plot and a decision curve.",
+    "comparators": "The score was compared with {comparators} by DeLong's paired test.",
+    "ladder": (
+        "Added value was assessed in nested logistic models on the same patients, by likelihood-ratio tests and by "
+        "AUCs corrected for optimism with {bootstraps} bootstrap resamples of patients; their intervals are "
+        "DeLong's, shifted by the optimism. IDI and continuous NRI are descriptive."
+    ),
+    "interaction": "The score by treatment interaction was tested by the likelihood ratio.",
+}
+
+
+def validation_text(endpoints: list["Findings"], settings: dict[str, Any]) -> str:
+    sentences = []
+    if any("c_index" in findings.summary for findings in endpoints):
+        sentences.append(
+            "Hazard ratios are from Cox regression with Efron's ties, and Harrell's C has an "
+            "infinitesimal-jackknife interval."
+        )
+    if any("auc" in findings.summary for findings in endpoints):
+        sentences.append("Odds ratios are from logistic regression, and the AUC has DeLong's interval.")
+    if any(findings.summary["samples"] > findings.summary["patients"] for findings in endpoints):
+        sentences.append("The scores of a patient's samples with one outcome were averaged.")
+    if endpoints[0].summary["cutoff"] is not None:
+        sentences.append(
+            "Groups are split at "
+            + ("this cohort's own median." if settings["cutoff"] == "median" else "the frozen cut-off.")
+        )
+    words = {
+        "covariates": ", ".join(name for names in settings["covariates"].values() for name in names),
+        "comparators": ", ".join(settings["comparators"]),
+        "bootstraps": f"{settings['bootstraps']:,}",
+    }
+    sentences += [text.format(**words) for key, text in _BY_TABLE.items() if any(key in f.tables for f in endpoints)]
+    return " ".join(sentences) + " Intervals are 95%, and tests two-sided. "
+
+
+def closing_text(seed: int | None) -> str:
+    return f"The analysis used msengine {__version__}" + ("." if seed is None else f" with seed {seed}.")

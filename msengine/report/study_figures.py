@@ -1,0 +1,170 @@
+"""The figures of the fit and validation reports."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+
+from msengine_kernels.jit import Array
+
+from .figures import BLUE, COLOURS, GREY, RED
+
+SQUARE, WIDE = (4.4, 4.2), (7.0, 4.4)
+_GROUP_COLOURS = {"high": RED, "low": BLUE}
+
+
+def _diagonal(axes: Any, top: float = 1.0) -> None:
+    axes.plot([0, top], [0, top], color=GREY, linestyle="--")
+    axes.set(xlim=(-0.01 * top, 1.01 * top), ylim=(-0.01 * top, 1.01 * top), aspect="equal")
+
+
+def draw_kaplan_meier(figure: Figure, curves: pd.DataFrame, time_name: str, remark: str) -> None:
+    axes, counts = figure.subplots(2, sharex=True, height_ratios=(7, 1))
+    end = curves["time"].max() or 1.0
+    ticks = [tick for tick in MaxNLocator(7).tick_values(0, end) if tick <= end]
+    for row, (name, curve) in enumerate(curves.groupby("group")):
+        colour, time = _GROUP_COLOURS.get(name, BLUE), np.r_[0, curve["time"]]
+        axes.step(time, np.r_[1, curve["survival"]], where="post", color=colour, linewidth=1.4, label=name)
+        axes.fill_between(
+            time, np.r_[1, curve["low"]], np.r_[1, curve["high"]], step="post", color=colour, alpha=0.13, linewidth=0
+        )
+        axes.plot(*curve.query("censored > 0")[["time", "survival"]].to_numpy().T, "|", color=colour, markersize=4)
+        for tick, at_risk in zip(ticks, np.r_[curve["at_risk"], 0][np.searchsorted(curve["time"], ticks)], strict=True):
+            counts.text(tick, row, str(at_risk), ha="center", va="center", color=colour)
+    names = sorted(set(curves["group"]))
+    axes.set(
+        xlabel=time_name, ylabel="share without the event", ylim=(0, 1.02), xlim=(-0.03 * end, 1.02 * end), xticks=ticks
+    )
+    axes.tick_params(labelbottom=True)
+    axes.legend(loc="lower left", title=remark, alignment="left")
+    counts.set(
+        yticks=range(len(names)),
+        yticklabels=names,
+        ylim=(len(names) - 0.5, -0.5),
+        title="number at risk",
+        frame_on=False,
+    )
+    counts.tick_params(length=0, labelbottom=False)
+
+
+def draw_forest(figure: Figure, table: pd.DataFrame, ratio: str) -> None:
+    axes, rows = figure.subplots(), np.arange(len(table))
+    axes.hlines(rows, table["low"].clip(1e-3), table["high"].clip(upper=1e3), color=BLUE, linewidth=1.3)
+    axes.plot(table[ratio], rows, "s", color=BLUE, markersize=4)
+    axes.axvline(1, color=GREY, linestyle="--")
+    axes.set(xscale="log", yticks=rows, yticklabels=table["term"].str[:50], ylim=(len(table) - 0.5, -0.5))
+    axes.set_xlabel(f"{ratio.replace('_', ' ')} (95% interval)")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if np.ptp(np.log10(axes.get_xlim())) < 3 else (1,)))
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axes.xaxis.set_minor_formatter(NullFormatter())
+
+
+def draw_roc(figure: Figure, curves: pd.DataFrame) -> None:
+    axes = figure.subplots()
+    _diagonal(axes)
+    for number, (name, curve) in enumerate(curves.groupby("model", sort=False)):
+        axes.plot(
+            1 - curve["specificity"],
+            curve["sensitivity"],
+            color=COLOURS[number % 7],
+            linewidth=1.4,
+            label=f" {name[:36]}",
+        )
+    axes.set(xlabel="1 - specificity", ylabel="sensitivity")
+    axes.legend(loc="lower right")
+
+
+def draw_calibration(figure: Figure, table: pd.DataFrame) -> None:
+    axes = figure.subplots()
+    _diagonal(axes, min(1.1 * table[["predicted", "observed", "high"]].max(axis=None), 1))
+    axes.vlines(table["predicted"], table["low"], table["high"], color=BLUE, linewidth=1)
+    axes.plot(table["predicted"], table["observed"], "o", color=BLUE, markersize=4)
+    axes.set(xlabel="predicted risk", ylabel="observed risk (95% interval)")
+
+
+def draw_decision_curve(figure: Figure, table: pd.DataFrame) -> None:
+    axes, benefits = figure.subplots(), table.set_index("threshold")
+    for number, (name, benefit) in enumerate(benefits.items()):
+        colour = GREY if name == "treat all" else COLOURS[number % 7]
+        axes.plot(benefit, color=colour, linewidth=1.3, label=f" {name[:36]}")
+    axes.axhline(0, color="black", label=" treat none")
+    top = max(benefits.max(axis=None), 0.01)
+    axes.set(xlabel="risk threshold", ylabel="net benefit", xlim=(0, 1), ylim=(-0.15 * top, 1.3 * top))
+    axes.legend(loc="upper right")
+
+
+def draw_diagnostics(figure: Figure, cox_snell: pd.DataFrame, residuals: pd.DataFrame) -> None:
+    fit, influence = figure.subplots(1, 2)
+    _diagonal(fit, max(np.nan_to_num(cox_snell.max(axis=None)), 0.1))
+    fit.step(cox_snell["residual"], cox_snell["cumulative_hazard"], where="post", color=BLUE, linewidth=1.3)
+    fit.set(xlabel="Cox-Snell residual", ylabel="its cumulative hazard")
+    for event, colour, name in ((False, BLUE, "censored"), (True, RED, "event")):
+        part = residuals[residuals["event"] == event]
+        influence.plot(
+            part["score"],
+            part["dfbeta_in_se"],
+            ".",
+            color=colour,
+            markersize=4,
+            label=name,
+            rasterized=len(part) > 2000,
+        )
+    influence.set(xlabel="score", ylabel="pull on the score's coefficient (SEs)")
+    influence.legend(ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
+
+
+def draw_shift(figure: Figure, table: pd.DataFrame, cutoff: float | None) -> None:
+    axes = figure.subplots()
+    for name, colour in (("training", GREY), ("this_cohort", BLUE)):
+        axes.plot(table[name], table["quantile"], color=colour, linewidth=1.4, label=name.replace("_", " "))
+    if cutoff is not None:
+        axes.axvline(cutoff, color=RED, linestyle="--", label="cut-off")
+    axes.set(xlabel="score", ylabel="share of patients below")
+    axes.legend(loc="lower right")
+
+
+def draw_heat_map(figure: Figure, table: pd.DataFrame) -> None:
+    top, axes = figure.subplots(2, sharex=True, height_ratios=(4, table.shape[1] + 3))
+    top.plot(table.iloc[:, 1].to_numpy(), color="black", linewidth=1.2)
+    top.set_ylabel("score")
+    terms = table.iloc[:, 2:]
+    picture = axes.imshow(
+        terms.to_numpy().T, cmap="RdBu_r", vmin=-2.5, vmax=2.5, aspect="auto", interpolation="nearest"
+    )
+    axes.set(yticks=range(terms.shape[1]), yticklabels=terms.columns.str[:30], xlabel="patients, in order of score")
+    axes.tick_params(axis="y", labelsize=7)
+    figure.colorbar(picture, ax=axes, label="SDs from the cohort's mean", fraction=0.03)
+
+
+def draw_mean_spectra(figure: Figure, table: pd.DataFrame) -> None:
+    peaks = table.groupby("feature", sort=False)
+    columns = min(len(peaks), 4)
+    for number, (name, peak) in enumerate(peaks):
+        axes = figure.add_subplot(-(-len(peaks) // columns), columns, number + 1)
+        axes.fill_between(
+            peak["mz"],
+            0,
+            1,
+            where=peak["in_bin"],
+            transform=axes.get_xaxis_transform(),
+            color=GREY,
+            alpha=0.2,
+            linewidth=0,
+        )
+        for group, colour in _GROUP_COLOURS.items():
+            axes.plot(peak["mz"], peak[group], color=colour, linewidth=1.2, label=group)
+        axes.set(title=name, xlabel="m/z")
+        axes.xaxis.set_major_locator(MaxNLocator(3))
+    figure.axes[0].set_ylabel("mean intensity")
+    figure.axes[0].legend(handlelength=1, loc="upper left")
+
+
+def draw_accuracy(figure: Figure, shuffled: Array, validated: float, apparent: float, metric: str) -> None:
+    axes = figure.subplots()
+    axes.hist(shuffled, np.arange(-0.005, 1.01, 0.01).tolist(), color=GREY, label="shuffled outcomes")
+    axes.axvline(validated, color=BLUE, linewidth=2, label="cross-validated")
+    axes.axvline(apparent, color=RED, linewidth=1.2, linestyle="--", label="apparent")
+    axes.set(xlabel=metric, ylabel="shuffles", xlim=(min(0.3, validated, *shuffled) - 0.02, 1.01))
+    axes.legend(ncols=3, loc="lower left", bbox_to_anchor=(0, 1))

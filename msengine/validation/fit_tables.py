@@ -1,0 +1,30 @@
+"""Tables about a fit, which only its report needs."""
+
+import numpy as np
+import pandas as pd
+
+from ..cohort import Cohort
+from ..stats.characteristics import characteristics
+from ..stats.discrimination import roc_curve
+from .cross_validation import CrossValidated
+from .survival_study import curves_by_group
+
+
+def fit_tables(cohort: Cohort, validated: CrossValidated) -> dict[str, pd.DataFrame]:
+    data, first = cohort.data, validated.rounds[0]
+    response, high = data.unit_response, first.high[data.first_samples]
+    folds = [
+        {"round": number, "fold": fold, "accuracy": accuracy, "terms": len(chosen)}
+        for number, one in enumerate(validated.rounds, 1)
+        for fold, (accuracy, chosen) in enumerate(zip(one.fold_accuracies, one.chosen, strict=True), 1)
+    ]
+    names = ("cases", "controls") if response.time is None else ("event", "censored")
+    tables = {
+        "folds": pd.DataFrame(folds),
+        "characteristics": characteristics(cohort.clinical, np.where(response.event, *names)),
+    }
+    if response.time is None:
+        tables["roc"] = roc_curve(first.predicted, data.response.event).assign(model="out of fold")
+    elif (grouped := high != 0.5).all():
+        tables["kaplan_meier"] = curves_by_group(response.take(grouped), np.where(high, "high", "low"))[0]
+    return tables

@@ -1,0 +1,75 @@
+"""What lies behind the scores of a cohort: its terms by patient, and its spectra around the signature's peaks."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from msengine_kernels.jit import Array
+
+from ..applying import influences
+from ..matrix import FeatureMatrix
+from ..signature import Signature
+from ..spectra.grid import Grid
+from ..spectra.trace_store import TraceStore
+from ..store import StoreLike, open_store, read_store
+from .subjects import Scored, Subjects
+
+_MOST_TERMS, _MOST_PEAKS = 40, 12
+
+
+def _leading(signature: Signature, most: int) -> Array:
+    return np.argsort(-influences(signature), kind="stable")[:most]
+
+
+def heat_map(signature: Signature, subjects: Subjects) -> pd.DataFrame:
+    """Patients in order of score, with the leading terms in SDs from this cohort's mean."""
+    chosen = sorted(_leading(signature, _MOST_TERMS), key=lambda j: -signature.terms[j].weight)
+    values = pd.DataFrame(subjects.cohort.data.features[chosen].T, columns=[signature.terms[j].label for j in chosen])
+    people = pd.DataFrame({"sample": subjects.names, "signature_score": subjects.scores})
+    return pd.concat([people, (values - values.mean()) / values.std()], axis=1).iloc[np.argsort(subjects.scores)]
+
+
+def mean_spectra(
+    signature: Signature, stores: Sequence[StoreLike], scored: Scored, subjects: Subjects, high: Array
+) -> pd.DataFrame | None:
+    """The mean trace of the high and of the low group, around each leading peak. It needs stores with traces."""
+    if signature.recipe is None or any(isinstance(store, FeatureMatrix) for store in stores):
+        return None
+    grid, bins = Grid(signature.recipe.range, signature.recipe.peak_width), {b.name: b for b in signature.recipe.bins}
+    sample_high, totals, counts = high[subjects.cohort.data.unit_of_sample], np.zeros((2, len(grid))), np.zeros((2, 1))
+    for number, store in enumerate(stores):
+        here, rows = scored.store_of_sample[subjects.rows] == number, read_store(store).rows
+        with open_store(store) as file:  # type: ignore[arg-type]
+            if "spectra" not in file:
+                return None
+            for group in (0, 1):
+                keep = rows["sample"].isin(scored.name_in_store[subjects.rows[here & (sample_high == group)]]) & (
+                    rows["status"] == "ok"
+                )
+                divisors = iter(rows["qc_divisor"][keep])
+                for block in TraceStore(file).blocks(keep.to_numpy()):
+                    totals[group] += (block / np.fromiter(divisors, float, len(block))[:, None]).sum(axis=0)
+                counts[group] += keep.sum()
+    low_mean, high_mean = totals / np.where(counts, counts, np.nan)
+    peaks = [
+        bins[signature.terms[j].feature]
+        for j in _leading(signature, _MOST_PEAKS)
+        if signature.terms[j].source == "feature"
+    ]
+    parts = []
+    for peak in sorted(peaks, key=lambda peak: peak.mz):
+        near = np.abs(grid.mz - peak.mz) < 3 * grid.width_da(peak.mz) + (peak.mz_high - peak.mz_low) / 2
+        in_bin = (grid.mz[near] >= peak.mz_low) & (grid.mz[near] <= peak.mz_high)
+        parts.append(
+            pd.DataFrame(
+                {
+                    "feature": peak.name,
+                    "mz": grid.mz[near],
+                    "in_bin": in_bin,
+                    "high": high_mean[near],
+                    "low": low_mean[near],
+                }
+            )
+        )
+    return pd.concat(parts) if parts else None

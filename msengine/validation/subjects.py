@@ -1,0 +1,135 @@
+"""The scored people of a validation study, from one store or several."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from msengine_kernels.jit import Array
+
+from ..applying import apply_signature
+from ..cohort import Cohort, make_cohort, read_covariates, read_samples
+from ..covariates import Names, column_name, split_names
+from ..errors import InputError, listing
+from ..matrix import FeatureMatrix, group_means
+from ..outcomes import Outcome, Response
+from ..provenance import source_name
+from ..readers.numbers import as_text
+from ..readers.sheet import SheetLike
+from ..readers.table import find_column
+from ..signature import Signature
+from ..store import StoreLike, read_store
+from .overlap import training_samples
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Every sample of the stores. The matrix's features are the signature's terms."""
+
+    matrix: FeatureMatrix
+    scores: Array
+    reasons: Array
+    trained_on: Array
+    overlap_is_exact: bool
+    store_of_sample: Array
+    name_in_store: Array
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Subjects:
+    """One row a patient and outcome: the samples of such a unit are averaged, so that tests count it once."""
+
+    cohort: Cohort
+    rows: Array  # each analysed sample's row in Scored
+    scores: Array
+
+    @property
+    def response(self) -> Response:
+        return self.cohort.data.unit_response
+
+    @property
+    def names(self) -> Array:
+        return self.cohort.matrix.rows["sample"].to_numpy()[self.cohort.data.first_samples]
+
+    def covariates(self, names: Names) -> pd.DataFrame:
+        table = read_covariates(self.cohort.matrix, names)
+        if clash := [name for name in table if name in (*self.cohort.outcome_columns, "score")]:
+            raise InputError(f"{clash[0]} is the outcome or the score, so it cannot be a covariate")
+        units = table.groupby(self.cohort.data.unit_of_sample)
+        merged = {name: units[name].first() if table[name].dtype == object else units[name].mean() for name in table}
+        return pd.DataFrame(merged, pd.RangeIndex(len(self.scores)))
+
+
+def score_stores(
+    signature: Signature, stores: Sequence[StoreLike], samples: SheetLike | None, columns: Names
+) -> Scored:
+    """Several stores are pooled, under the column `cohort`. `columns` may be features of an imported table."""
+    labels = [Path(source_name(store)).stem for store in stores]
+    if len(set(labels)) < len(labels):
+        labels = [f"{label} {number}" for number, label in enumerate(labels, 1)]
+    tables, results, overlaps = [], [], []
+    notes: list[str] = []
+    conflicts: dict[str, list[str]] = {}
+    for label, store in zip(labels, stores, strict=True):
+        source = read_store(store)
+        matrix, joined = read_samples(source, samples)
+        results.append(apply_signature(signature, source, matrix))
+        overlaps.append(training_samples(signature, matrix, results[-1].scores))
+        rows, frame = matrix.rows.copy(), matrix.to_frame()
+        for name in map(column_name, split_names(columns)):
+            if find_column(rows, name) is None and (feature := find_column(frame, name)):
+                rows[feature] = frame[feature].to_numpy()
+        tables.append(
+            rows if len(stores) == 1 else rows.rename(columns={"cohort": "cohort_in_sheet"}).assign(cohort=label)
+        )
+        notes, conflicts = notes + joined, conflicts | matrix.conflicts
+    rows, scores = _stacked(tables), np.concatenate([result.scores for result in results])
+    store_of_sample, name_in_store = (
+        np.repeat(np.arange(len(tables)), [len(t) for t in tables]),
+        rows["sample"].to_numpy(),
+    )
+    if len(twice := rows["sample"][rows[["sample"]].assign(score=scores).duplicated() & ~np.isnan(scores)]):
+        raise InputError(f"sample {listing(twice)} is in more than one of the stores")
+    if not rows["sample"].is_unique:  # cohorts that number their samples alike are different people
+        notes.append("the stores share sample names, so samples and patients are told apart by their cohort")
+        rows = rows.assign(
+            **{name: rows["cohort"] + "/" + rows[name] for name in ("sample", "patient") if name in rows}
+        )
+    terms = pd.DataFrame({"feature": [f"term {j}" for j in range(len(signature.terms))]})
+    pooled = FeatureMatrix(np.vstack([result.values for result in results]), rows, terms, conflicts=conflicts)
+    reasons, trained_on = (
+        np.concatenate([result.reasons for result in results]),
+        np.concatenate([o[0] for o in overlaps]),
+    )
+    return Scored(
+        pooled, scores, reasons, trained_on, any(o[1] for o in overlaps), store_of_sample, name_in_store, notes
+    )
+
+
+def _stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    first = tables[0]
+    tables = [table.rename(columns={name: find_column(first, name) or name for name in table}) for table in tables]
+    text = {name for table in tables for name in table if table[name].dtype == object}
+    stacked = pd.concat(
+        [table.assign(**{n: as_text(table[n]) for n in text if n in table}) for table in tables], ignore_index=True
+    )
+    return stacked.assign(**{name: as_text(stacked[name]) for name in text})
+
+
+def select_subjects(
+    scored: Scored, outcome: Outcome, where: str | Sequence[str], skip: Array | None = None
+) -> Subjects:
+    """`skip` masks samples that are no part of this analysis."""
+    keep = np.flatnonzero(np.ones(len(scored.scores), bool) if skip is None else ~skip)
+    unusable = np.array(
+        [reason and f"no score ({reason.partition(':')[0]})" for reason in scored.reasons[keep]], object
+    )
+    cohort = make_cohort(scored.matrix.take(keep), outcome, None, where, unusable=unusable)
+    rows = pd.Index(scored.matrix.rows["sample"]).get_indexer(cohort.matrix.rows["sample"])
+    scores = group_means(scored.scores[rows, None], cohort.data.unit_of_sample)[:, 0]
+    if len(scores) < 4 or not np.ptp(scores):
+        raise InputError(f"the {len(scores)} patients are too few, or all have the same score")
+    return Subjects(replace(cohort, notes=list(cohort.notes)), rows, scores)
