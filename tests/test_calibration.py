@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import msengine
-from builders import SMALL, acquire, save_spectrum
+from builders import SMALL, acquire, save, save_spectrum
 from msengine.simulate import make_study
 from msengine.spectra.calibration import Located, Targets, Warp
 from msengine.spectra.grid import Grid
@@ -45,6 +45,34 @@ def test_one_wrong_match_does_not_bend_the_axis(wrong, off_ppm):
 def test_one_calibrant_shifts_and_none_leaves_the_axis_alone():
     assert error_ppm(fit([6631.5], [6638.0]).warp, Warp(b=np.sqrt(6638 / 6631.5) - 1)) < 0.01
     assert fit([6631.5], [9000.0]).warp == Warp()
+
+
+def test_a_lone_far_match_cannot_tilt_the_axis():
+    assert error_ppm(fit([6433.3, 6631.5, 9422.2], [6433.3, 6631.5, 9416.0]).warp, Warp()) < 100
+
+
+def test_chance_matches_do_not_move_the_axis_far():
+    calibrants, rng = Targets(SERUM_CALIBRANTS, GRID, 10_000), np.random.default_rng(0)
+    strangers = [Located(np.sort(np.exp(rng.uniform(8.01, 9.9, 60))), np.full(60, 50.0)) for _ in range(100)]
+    wide, wary = (
+        [error_ppm(how(peaks).warp, Warp()) > 2500 for peaks in strangers]
+        for how in (calibrants.fit, calibrants.fit_few)
+    )
+    assert sum(wary) <= 4 < 40 < sum(wide)
+
+
+def test_plates_too_far_apart_to_align_are_not_blended(lab, tmp_path):
+    for i in range(24):
+        save_spectrum(tmp_path / "in", f"{i}.txt", acquire(lab.study, i, i, drift=np.array([0, 0, 14_000 * (i % 2)])))
+    matrix = msengine.process(tmp_path / "in", tmp_path / "a.h5")
+    accepted = (matrix.rows["status"] == "ok").tolist()
+    assert accepted in ([True, False] * 12, [False, True] * 12)
+
+
+def test_a_spectrum_that_aligns_only_in_part_is_rejected(lab, tmp_path):
+    spectrum = acquire(lab.study)
+    save(tmp_path, "a.txt", spectrum.mz + 70, spectrum.intensity)
+    assert msengine.score(lab.cox, tmp_path)["reason"][0].startswith("uncalibratable")
 
 
 def mass_error_ppm(study, matrix):

@@ -22,8 +22,9 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_the_guide(cli):
-    for line in "".join(blocks("guide.md", "sh")).replace("\\\n", "").splitlines():
+@pytest.mark.parametrize("page", ["guide.md", "validation.md"])
+def test_the_commands(cli, page):
+    for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
         result = cli(*shlex.split(line)[1:])
         assert result.status == 0, f"{line}\n{result.err}"
 
@@ -32,7 +33,7 @@ def test_the_python_pages():
     names = {}
     for code in blocks("python.md", "python") + blocks("store-format.md", "python"):
         exec(code, names)
-    assert names["scores"]["status"].tolist() == ["ok"] * 5
+    assert names["scores"]["status"].tolist() == ["ok"] * 20
     assert names["values"].shape == names["matrix"].values.shape
 
 

@@ -89,6 +89,14 @@ def test_3_no_score_without_usable_or_familiar_data():
     assert table[["score", "group", "percentile", "median_survival"]][:3].isna().all(axis=None)
 
 
+@pytest.mark.parametrize(
+    "change", [lambda x: x / 1000, lambda x: x * 1000, lambda x: x * 0, lambda x: x.assign(**{x.columns[0]: -99_999})]
+)
+def test_3_no_score_for_another_unit_or_a_code_for_missing(lab, change):
+    table = lab.matrix.by_sample().to_frame()[msengine.read_signature(lab.wfccm).features]
+    assert msengine.score(lab.wfccm, change(table))["reason"].str.startswith("unlike the training", na=False).all()
+
+
 def test_4_whatever_is_left_out_is_named_and_stored(tmp_path):
     matrix = survival_matrix(0, n=60)
     sheet = matrix.rows.replace({"s0": "stranger"})

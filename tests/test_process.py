@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import msengine
-from builders import acquire, save, save_spectrum
+from builders import SMALL, acquire, save, save_spectrum
 from msengine import InputError, make_settings
 from msengine.simulate import Instrument, make_study, simulate
 from msengine.simulate.truth import accuracy
@@ -123,6 +123,23 @@ def test_sheets_may_spell_paths_their_own_way(lab, tmp_path):
     assert all(any(word in note for note in matrix.notes) for word in ("gone.txt", "C1.txt", "given twice"))
     with pytest.raises(InputError, match="add its folder"):
         msengine.extract(tmp_path, lab.store, samples=pd.DataFrame({"file": ["A1.txt"], "sample": ["a"]}))
+
+
+def test_a_row_for_another_plate_is_not_taken(lab, tmp_path):
+    for folder in ("plate2", "moved"):
+        save_spectrum(tmp_path / folder, "A1.txt", acquire(lab.study))
+    sheet = pd.DataFrame({"file": ["plate1/A1.txt"], "sample": ["x"]})
+    with pytest.raises(InputError, match="names none of the spectra"):
+        msengine.extract(tmp_path / "plate2", lab.store, samples=sheet)
+    assert "another folder" in msengine.extract(tmp_path / "moved", lab.store, samples=sheet).notes[0]
+
+
+def test_sparse_ion_counts_make_no_false_features(lab, tmp_path):
+    rng, mz, peaks = np.random.default_rng(0), SMALL.mz, lab.study.peaks.query("snr > 20 and prevalence == 1")
+    signal = 0.05 + sum(30 * np.exp(-2.77 * ((mz - peak.mz) / peak.fwhm) ** 2) for peak in peaks.itertuples())
+    for i in range(20):
+        save(tmp_path / "in", f"{i}.txt", mz, rng.poisson(signal))
+    assert len(msengine.process(tmp_path / "in", tmp_path / "a.h5").features) == len(peaks)
 
 
 def test_append_equals_applying_the_recipe(lab, tmp_path):

@@ -16,6 +16,7 @@ def faulty(study):
         "saturated": (mz, np.minimum(y, 0.55 * y.max())),
         "truncated: it covers": (mz[:8000], y[:8000]),
         "truncated: a stretch": (mz, np.where(np.arange(len(mz)) < 8000, y, 0)),
+        "truncated: a": (np.delete(mz, np.s_[4000:4600]), np.delete(y, np.s_[4000:4600])),
         "noise only": (mz, acquire(study, heights=0 * study.amounts[0]).intensity),
         "uncalibratable": (mz, SMALL.acquire(rng.uniform(4000, 19000, 8), np.full(8, tall), rng).intensity),
         "unlike the training": (mz, acquire(study, heights=rng.permutation(study.amounts[0]) + 100).intensity),

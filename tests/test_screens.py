@@ -89,6 +89,13 @@ def test_repeating_every_patient_does_not_shrink_p():
     np.testing.assert_allclose(msengine.screen(twice, CASE)["p"], msengine.screen(once, CASE)["p"])
 
 
+def test_copied_rows_and_reference_material_are_not_extra_patients():
+    once = survival_matrix(0, n=40)
+    role = [None] * 80 + ["Reference"] * 40
+    thrice = matrix_of(np.tile(once.values, (3, 1)), case=np.tile(once.rows["case"], 3), role=role)
+    np.testing.assert_allclose(msengine.screen(thrice, CASE)["p"], msengine.screen(once, CASE)["p"])
+
+
 def cohort_of(outcome, where=(), **columns):
     return make_cohort(matrix_of(np.eye(4), **columns), outcome, where=where)
 

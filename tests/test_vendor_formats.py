@@ -82,6 +82,15 @@ def test_fid_agrees_with_the_vendors_mzxml(shared, tmp_path):
         np.testing.assert_array_equal(ours.intensity, vendor.intensity)
 
 
+def test_a_row_for_a_bruker_spot_takes_all_its_acquisitions(shared, tmp_path):
+    for place in ("0_A1/1", "0_A1/2", "0_B1/1"):
+        shutil.copytree(shared / "exports/bruker/0_A1/1", tmp_path / "run" / place, copy_function=shutil.copyfile)
+    (tmp_path / "s.csv").write_text("file,sample\n0_A1,x\n0_B1\\1\\1SLin\\fid,y\n")
+    assert msengine.process(tmp_path / "run", tmp_path / "a.h5", samples=tmp_path / "s.csv").rows[
+        "sample"
+    ].tolist() == ["x", "x", "y"]
+
+
 @pytest.mark.parametrize(
     ("name", "points"),
     [("shimadzu_profile.txt", 110_662), ("reflectron.xy", 209_408), ("maldi_tof.mzXML", 96_998), ("bruker", 22_431)],

@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from msengine.errors import listing
+from msengine.number_format import shown
 
 _MOST_ROWS = 15
 
 
 def _cell(value: Any) -> str:
-    if value is None or value != value:
-        return "-"
-    return f"{value:.{5 if abs(value) >= 1000 else 3}g}" if isinstance(value, float) else str(value)
+    return shown(value, "-")
 
 
 def table_lines(records: Sequence[dict[str, Any]], most: int = _MOST_ROWS) -> Iterator[str]:

@@ -86,6 +86,18 @@ def _match(pairs: Array, target: Array, width: Array, warp: Array, match: Array,
 
 
 @kernel
+def _leverage(target: Array, match: Array, count: int) -> float:
+    """Near 1 if one match alone would set a line's slope, so that no other could show it to be wrong."""
+    centre = squares = farthest = 0.0
+    for i in range(len(target)):
+        centre += (match[i] >= 0) * target[i] / count
+    for i in range(len(target)):
+        square = (match[i] >= 0) * (target[i] - centre) ** 2
+        squares, farthest = squares + square, max(farthest, square)
+    return 1 / count + farthest / squares
+
+
+@kernel
 def _fit(target: Array, shift: Array, weight: Array, terms: int, warp: Array) -> None:
     """Weighted least squares. One term is a shift in proportion to t: the same ppm everywhere."""
     total = centre = 0.0
@@ -130,6 +142,7 @@ def fit_warp(observed: Array, snr: Array, target: Array, width: Array, max_shift
                 shift[i] = observed[match[i]] - target[i]
                 # Geman-McClure weights: a wrong match loses its pull.
                 weight[i] = 1 / (variance * width[i] ** 2 * (1 + miss[i] ** 2 / (6 * variance)) ** 2)
-        _fit(target, shift, weight, 1 + (count >= _LINE_FROM) + (count >= _QUADRATIC_FROM), warp)
+        terms = 1 + (count >= _QUADRATIC_FROM) + (count >= _LINE_FROM and _leverage(target, match, count) < 0.92)
+        _fit(target, shift, weight, terms, warp)
     _match(pairs, target, width, warp, match, miss)
     return warp, match

@@ -50,7 +50,10 @@ def write_fit_page(fit: Fit, path: PathLike, force: bool) -> None:
         )
         page.data("roc", tables["roc"])
     if "kaplan_meier" in tables:
-        caption = "Survival by the group that each patient got while held out."
+        caption = (
+            "Survival by the group that each patient got while held out, in the first round. Folds that selected "
+            "nothing give none."
+        )
         page.figure(
             "kaplan_meier",
             caption,

@@ -95,10 +95,11 @@ def training_text(model: str, training: dict[str, Any]) -> str:
         f"Accuracy was estimated by {resampling_text(training['cross_validated'], settings['batch'])}, with every "
         "step redone in each fold and each patient kept on one side. "
     )
-    if training["shuffled"]:
+    if null := training["shuffled"]:
+        within = " within batches" if settings["batch"] else ""
         text += (
-            f"One such round was repeated on {training['shuffled']['shuffles']} shuffles of the outcomes, which give "
-            "the permutation p-value. "
+            f"The permutation p-value repeats this, with at most 2 repeats, on {null['shuffles']} shuffles of the "
+            f"outcomes{within}. "
         )
     return text
 

@@ -3,19 +3,11 @@
 import base64
 from typing import Any
 
-import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from ..number_format import shown
 from ..output import PathLike, write_whole
 from ..version import __version__
-
-
-def cell(value: Any) -> str:
-    if pd.isna(value):
-        return ""
-    if isinstance(value, float):
-        return f"{value:,.1f}".removesuffix(".0") if abs(value) >= 100 else f"{value:.3g}"
-    return str(value)
 
 
 def data_address(kind: str, content: bytes) -> str:
@@ -24,7 +16,7 @@ def data_address(kind: str, content: bytes) -> str:
 
 def write_page(template: str, path: PathLike, force: bool, **content: Any) -> None:
     environment = Environment(loader=PackageLoader("msengine.report"), autoescape=True, undefined=StrictUndefined)
-    environment.filters["cell"] = cell
+    environment.filters["cell"] = shown
     environment.globals["spaced"] = lambda name: name.replace("_", " ")
     html = environment.get_template(template).render(version=__version__, **content)
     with write_whole(path, force) as scratch:

@@ -51,7 +51,7 @@ def draw_kaplan_meier(figure: Figure, curves: pd.DataFrame, time_name: str, rema
 
 def draw_forest(figure: Figure, table: pd.DataFrame, ratio: str) -> None:
     axes, rows = figure.subplots(), np.arange(len(table))
-    axes.hlines(rows, table["low"].clip(1e-3), table["high"].clip(upper=1e3), color=BLUE, linewidth=1.3)
+    axes.hlines(rows, table["low"].clip(1e-30), table["high"].clip(upper=1e30), color=BLUE, linewidth=1.3)
     axes.plot(table[ratio], rows, "s", color=BLUE, markersize=4)
     axes.axvline(1, color=GREY, linestyle="--")
     axes.set(xscale="log", yticks=rows, yticklabels=table["term"].str[:50], ylim=(len(table) - 0.5, -0.5))
@@ -158,7 +158,7 @@ def draw_mean_spectra(figure: Figure, table: pd.DataFrame) -> None:
         axes.set(title=name, xlabel="m/z")
         axes.xaxis.set_major_locator(MaxNLocator(3))
     figure.axes[0].set_ylabel("mean intensity")
-    figure.axes[0].legend(handlelength=1, loc="upper left")
+    figure.legend(handles=figure.axes[0].lines, ncols=2, loc="outside upper left")
 
 
 def draw_accuracy(figure: Figure, shuffled: Array, validated: float, apparent: float, metric: str) -> None:
@@ -167,4 +167,4 @@ def draw_accuracy(figure: Figure, shuffled: Array, validated: float, apparent: f
     axes.axvline(validated, color=BLUE, linewidth=2, label="cross-validated")
     axes.axvline(apparent, color=RED, linewidth=1.2, linestyle="--", label="apparent")
     axes.set(xlabel=metric, ylabel="shuffles", xlim=(min(0.3, validated, *shuffled) - 0.02, 1.01))
-    axes.legend(ncols=3, loc="lower left", bbox_to_anchor=(0, 1))
+    figure.legend(ncols=3, loc="outside upper left", handlelength=1.2, columnspacing=1)

@@ -1,5 +1,6 @@
 """The report of `validate`."""
 
+from ..number_format import shown
 from ..output import PathLike
 from ..validating import Validation
 from ..validation.findings import Findings
@@ -7,7 +8,6 @@ from . import study_figures as draw
 from .cohort_section import add_cohort
 from .document import Document
 from .methods_text import closing_text, signature_text, validation_text
-from .pages import cell
 
 _TITLES = {
     "validation": "Validation",
@@ -38,7 +38,7 @@ def write_validation_page(result: Validation, path: PathLike, force: bool) -> No
             page.table(
                 "interaction",
                 findings.tables["interaction"],
-                f"Interaction with {test['column']}: p = {cell(test['p'])}. The score's effect {verdict}.",
+                f"Interaction with {test['column']}: p = {shown(test['p'])}. The score's effect {verdict}.",
                 _DETAIL,
             )
         if "cohorts" in findings.tables:
@@ -50,12 +50,18 @@ def write_validation_page(result: Validation, path: PathLike, force: bool) -> No
         signature_text(result.signature) + validation_text(result.endpoints, settings) + closing_text(settings["seed"])
     )
     facts = {"signature": summary["signature"], "stores": summary["stores"], "recipe": result.signature.scale_id}
+    rungs = [", ".join(names) for names in settings["covariates"].values()]
+    has_ladder = any("ladder" in findings.tables for findings in result.endpoints)
+    settings = settings | {
+        "covariates": "; ".join(rungs) or None,
+        "bootstraps": settings["bootstraps"] if has_ladder else None,
+    }
     page.provenance(facts | {"endpoints": [findings.name for findings in result.endpoints]} | settings)
     page.write(path, force)
 
 
 def _with_interval(summary: dict, key: str, label: str) -> dict[str, float | None]:
-    low, high = map(cell, summary.get(f"{key}_ci", (None, None)))
+    low, high = map(shown, summary.get(f"{key}_ci", (None, None)))
     return {f"{label} ({low} to {high})": summary.get(key)}
 
 
@@ -80,7 +86,7 @@ def _adjusted(page: Document, findings: Findings, ratio: str) -> None:
             page,
             findings,
             "adjusted",
-            f"{caption} Adding the score: likelihood-ratio p = {cell(adjusted['likelihood_ratio_p'])}.",
+            f"{caption} Adding the score: likelihood-ratio p = {shown(adjusted['likelihood_ratio_p'])}.",
         )
         per_sd = findings.tables["adjusted"].copy()
         per_sd.loc[0, [ratio, "low", "high"]] **= findings.summary["score_sd"]
@@ -101,8 +107,8 @@ def _survival(page: Document, findings: Findings) -> None:
         tiles=tiles
         | {"log-rank p": summary["logrank_p"], "patients": summary["patients"], "events": summary["events"]},
     )
-    caption = f"Kaplan-Meier curves at the cut-off {cell(summary['cutoff'])}, with 95% bands."
-    remark = f"log-rank p = {cell(summary['logrank_p'])}" if cell(summary["logrank_p"]) else ""
+    caption = f"Kaplan-Meier curves at the cut-off {shown(summary['cutoff'])}, with 95% bands."
+    remark = f"log-rank p = {shown(summary['logrank_p'])}" if shown(summary["logrank_p"]) else ""
     _figure(page, findings, "kaplan_meier", caption, (6.0, 4.2), draw.draw_kaplan_meier, findings.name, remark)
     if calibration := summary.get("calibration"):
         caption = "Risk by {horizon}: predicted {predicted}, observed {observed}; calibration slope {slope}."
@@ -110,7 +116,7 @@ def _survival(page: Document, findings: Findings) -> None:
             page,
             findings,
             "survival_calibration",
-            caption.format(**{k: cell(v) or "unknown" for k, v in calibration.items()}),
+            caption.format(**{k: shown(v) or "unknown" for k, v in calibration.items()}),
             draw.SQUARE,
             draw.draw_calibration,
         )
@@ -153,7 +159,7 @@ def _diagnosis(page: Document, findings: Findings) -> None:
             page,
             findings,
             "calibration",
-            caption.format(**{k: cell(v) or "unknown" for k, v in calibration.items()}),
+            caption.format(**{k: shown(v) or "unknown" for k, v in calibration.items()}),
             size,
             draw.draw_calibration,
         )
@@ -162,7 +168,7 @@ def _diagnosis(page: Document, findings: Findings) -> None:
         page,
         findings,
         "at_cutoff",
-        f"At the cut-off {cell(summary['cutoff'])}. Predictive values hold at this cohort's prevalence.",
+        f"At the cut-off {shown(summary['cutoff'])}. Predictive values hold at this cohort's prevalence.",
     )
     _table(page, findings, "score", "The score alone, with 95% intervals.")
     _table(page, findings, "comparators", "The score against fixed predictors, on the patients who have each.")

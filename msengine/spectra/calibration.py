@@ -137,15 +137,14 @@ class Targets:
             return fit
         return self.fit(peaks, np.minimum(self._max_shift, 0.5e-6 * _USUAL_SHIFT_PPM * self._time))
 
-    def agreement(self, peaks: Located, fit: Calibration) -> float:
+    def agreement(self, peaks: Located, fit: Calibration, doubt: float = 2.0) -> float:
         """The share of possible matches that are close, in the worst third of the axis.
 
-        A third with few clear peaks says nothing, so neither a weak spectrum nor extra peaks lower it.
+        Neither a weak spectrum nor extra peaks lower it. A few peaks say little, so it is Wilson's
+        upper bound, `doubt` standard errors up.
         """
-        clear = np.bincount(
-            np.searchsorted(self._part_starts, peaks.mz[peaks.snr >= CLEAR_SNR]), minlength=len(self._part_sizes)
-        )
-        possible, close = np.minimum(clear, self._part_sizes), np.bincount(self._part, self._close(fit))
-        telling = possible >= _PEAKS_A_PART
-        shares = close[telling] / possible[telling] if telling.any() else close.sum() / max(possible.sum(), 1)
-        return min(float(np.min(shares)), 1.0)
+        parts = np.searchsorted(self._part_starts, peaks.mz[peaks.snr >= CLEAR_SNR])
+        possible = np.clip(np.bincount(parts, minlength=len(self._part_sizes)), 1, self._part_sizes)
+        close = np.minimum(np.bincount(self._part, self._close(fit)), possible)
+        margin = doubt * np.sqrt(close * (1 - close / possible) + doubt**2 / 4)
+        return float(np.min((close + doubt**2 / 2 + margin) / (possible + doubt**2)))

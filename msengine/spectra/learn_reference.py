@@ -30,7 +30,7 @@ def learn_reference(spectra: Sequence[Located], grid: Grid, settings: Settings) 
         return Targets(mz, grid, settings.max_shift_ppm)
 
     def followers(seed: Targets, candidates: Sequence[Located]) -> list[Located]:
-        return [peaks for peaks in candidates if seed.agreement(peaks, seed.fit(peaks)) >= _FOLLOWS_FROM]
+        return [peaks for peaks in candidates if seed.agreement(peaks, seed.fit(peaks), doubt=0) >= _FOLLOWS_FROM]
 
     # Start from the spectrum that most others match, and learn from those alone: with plates too far
     # apart to align, or other material, the only peaks that all share would be coincidences.

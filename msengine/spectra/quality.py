@@ -34,7 +34,7 @@ def learn_trace_limits(figures: Sequence[Mapping[str, float]], references: int) 
     return Limits(
         max_clipped_widths=round(max(Limits().max_clipped_widths, 2 * clipped + 6 * clipped_sd), 3),
         max_dead_widths=max(4 * dead, 6.0),
-        min_agreement=round(0.45 * float(agreement), 3),
+        min_agreement=round(0.5 * float(agreement), 3),
         max_noise=float(f"{np.exp(noise + max(np.log(_NOISE_FOLD), 4 * noise_sd)):.4g}"),
         min_matched=max(int(np.ceil(0.3 * matched)), 2) if references else 0,
     )

@@ -13,6 +13,9 @@ from ..stats.dataset import Dataset
 from ..stats.discrimination import concordance
 from .resampling import FOLDS, SHUFFLES, Resampling, generator, shuffle_outcomes
 
+# More would cost more and change little. Fewer than the real repeats errs on the safe side.
+SHUFFLED_ROUNDS = 2
+
 
 @dataclass(frozen=True)
 class Round:
@@ -101,16 +104,16 @@ def cross_validate(
 def shuffled_accuracies(
     model: Model, data: Dataset, real: CrossValidated, jobs: int | None = None, batches: Array | None = None
 ) -> Array:
-    """The accuracy of one round like those of `real`, for each shuffle of the outcomes."""
+    """The accuracy of the procedure behind `real`, for each shuffle of the outcomes."""
     procedure = _Procedure(model, real.plan, batches, real.pooled)
 
     def shuffle(draw: int) -> float:
         rng = generator(real.plan.seed, SHUFFLES, draw)
-        return procedure.round(shuffle_outcomes(data, rng), rng, False).accuracy
+        shuffled, rounds = shuffle_outcomes(data, rng, batches), min(real.plan.repeats, SHUFFLED_ROUNDS)
+        return float(np.mean([procedure.round(shuffled, rng, False).accuracy for _ in range(rounds)]))
 
     return np.array(list(ordered_map(shuffle, range(real.plan.shuffles), jobs)))
 
 
 def permutation_p(real: CrossValidated, shuffled: Array) -> float:
-    """Of the first round, since the test is exact only if it compares like with like."""
-    return float((np.count_nonzero(shuffled >= real.rounds[0].accuracy - 1e-12) + 1) / (len(shuffled) + 1))
+    return float((np.count_nonzero(shuffled >= real.accuracy - 1e-12) + 1) / (len(shuffled) + 1))

@@ -25,6 +25,6 @@ def fit_tables(cohort: Cohort, validated: CrossValidated) -> dict[str, pd.DataFr
     }
     if response.time is None:
         tables["roc"] = roc_curve(first.predicted, data.response.event).assign(model="out of fold")
-    elif (grouped := high != 0.5).all():
-        tables["kaplan_meier"] = curves_by_group(response.take(grouped), np.where(high, "high", "low"))[0]
+    elif (grouped := high != 0.5).any():
+        tables["kaplan_meier"] = curves_by_group(response.take(grouped), np.where(high[grouped], "high", "low"))[0]
     return tables

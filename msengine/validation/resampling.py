@@ -79,13 +79,18 @@ def _deal_patients(data: Dataset, folds: int, rng: np.random.Generator) -> Array
     return np.argsort(np.lexsort((rng.random(len(event_share)), -event_share))) % folds
 
 
-def shuffle_outcomes(data: Dataset, rng: np.random.Generator) -> Dataset:
-    """Patients with equally many units swap their outcomes whole, in random order within the patient."""
+def shuffle_outcomes(data: Dataset, rng: np.random.Generator, batches: Array | None = None) -> Dataset:
+    """Patients with equally many units swap their outcomes whole, in random order within the patient.
+
+    With `batches`, they swap within a batch: what the batch alone explains is then part of the null.
+    """
     patient = data.patient_of_unit
-    size = np.bincount(patient)[patient]
-    place = rng.random(patient.max() + 1)[patient]
+    kind = np.bincount(patient)
+    if batches is not None:
+        kind = kind + (kind.max() + 1) * batches[data.first_samples][np.unique(patient, return_index=True)[1]]
+    place = rng.random(len(kind))[patient]
     donor = np.empty(len(patient), np.intp)
-    donor[np.lexsort((patient, size))] = np.lexsort((rng.random(len(patient)), place, size))
+    donor[np.lexsort((patient, kind[patient]))] = np.lexsort((rng.random(len(patient)), place, kind[patient]))
     return replace(data, unit_response=data.unit_response.take(donor))
 
 

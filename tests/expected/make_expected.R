@@ -1,4 +1,4 @@
-# Makes every file in this folder, so that the tests need no R. From the project's root:
+# Makes the CSV files in this folder, so that the tests need no R. From the project's root:
 #   Rscript tests/expected/make_expected.R
 # The tcga and pancreas files hold results computed from public data (see ../shared/data/README.md).
 suppressMessages({ library(survival); library(lme4); library(MALDIquant); library(pROC) })
