@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 import msengine
+from msengine.signature import LinearTerm
 
 OUTCOMES = {"cox": msengine.Survival("time", "event"), "wfccm": msengine.Label("case", "1")}
 OUTCOMES["logistic"] = OUTCOMES["wfccm"]
@@ -36,6 +37,14 @@ def null_studies(model: str, studies: int = 200, shuffles: int = 99) -> pd.DataF
     return pd.DataFrame(rows, columns=["accuracy", "apparent", "permutation_p", "interaction_p"])
 
 
+def interaction_rate(model: str, studies: int = 2000) -> float:
+    """200 studies fix a rate only to within 3 points, and this test is cheap enough to run more often."""
+    signature = msengine.Signature(terms=(LinearTerm("f0", 1.0),))
+    cohorts = (noise_cohort(np.random.default_rng([1, seed]), 120) for seed in range(studies))
+    results = (msengine.validate(signature, cohort, OUTCOMES[model], treatment="arm") for cohort in cohorts)
+    return np.mean([result.summary["interaction"]["p"] <= 0.05 for result in results])
+
+
 if __name__ == "__main__":
     for name in OUTCOMES:
         table = null_studies(name)
@@ -44,3 +53,5 @@ if __name__ == "__main__":
             f"the permutation test rejects {(table['permutation_p'] <= 0.05).mean():.1%}, "
             f"the interaction test {(table['interaction_p'] <= 0.05).mean():.1%}"
         )
+    for name in ("cox", "logistic"):
+        print(f"{name}: in 2,000 further studies the interaction test rejects {interaction_rate(name):.1%}")

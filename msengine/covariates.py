@@ -14,6 +14,8 @@ from .outcomes import folded_text, numeric_column
 from .readers.numbers import as_text
 
 MAX_LEVELS = 100
+# These are categories even when numbered: plate 4 is not twice plate 2.
+BATCH_NAMES = re.compile(r"plate|day|site|batch|series|cent(re|er)|cohort", re.IGNORECASE)
 _RARE_LEVEL, _FEW_LEVELS = 5, 10
 Names = str | Sequence[str]
 
@@ -37,7 +39,7 @@ def spelled_alike(column: pd.Series) -> pd.Series:
 
 def covariate(column: pd.Series, name: str) -> pd.Series:
     """Numbers, or text for categories. Numbers with a stray word among them are an error."""
-    if name == column_name(name):
+    if name == column_name(name) and not BATCH_NAMES.fullmatch(name):
         is_number = pd.to_numeric(column.dropna(), errors="coerce").notna()
         if is_number.all() or (is_number.mean() > 0.5 and column.nunique() > _FEW_LEVELS):
             return pd.Series(numeric_column(column), column.index, name=column.name)
@@ -102,8 +104,10 @@ class Design:
 
     def interaction(self, first: str, second: str) -> "Design":
         a, b = self.only([first]), self.only([second])
-        values = (a.values[:, :, None] * b.values[:, None, :]).reshape(len(self.values), -1)
-        levels = [", ".join(filter(None, (x, y))) or None for x in a.levels for y in b.levels]
+        # Numbers are centred, so that each main effect holds at the other's mean and not at age zero.
+        x, y = (part.values - part.values.mean(axis=0) * (part.levels == [None]) for part in (a, b))
+        values = (x[:, :, None] * y[:, None, :]).reshape(len(self.values), -1)
+        levels = [", ".join(filter(None, (i, j))) or None for i in a.levels for j in b.levels]
         return Design(values, [f"{first} x {second}"] * len(levels), levels, {})
 
 

@@ -89,6 +89,8 @@ def fit(
         raise InputError("choose features by --fdr or by --top, not both")
     selection = Selection(0.05 if fdr is None and top is None and features is None else fdr, top)
     method: Model = MultivariableModel(selection) if model == "logistic" else CompoundModel(selection, scale, wald)
+    if (wald != "z" and model != "cox") or (scale != "sd" and model == "logistic"):
+        raise InputError("--wald applies to cox only, and --scale to cox and wfccm")
     cohort = make_cohort(store, outcome, samples, where, covariates, reference=reference)
     data, names, notes = cohort.data, cohort.matrix.features["feature"].to_numpy(), list(cohort.notes)
     if (data.unit_response.time is not None) != (model == "cox"):
@@ -129,6 +131,11 @@ def fit(
     table, unused = _feature_table(trained, validated, names), _unused_features(trained, names)
     confounded, warnings = confounding(cohort, confounders, resampling.seed)
     notes += [f"{len(which)} features left out, {reason}: {listing(which)}" for reason, which in unused.items()]
+    if "perfect separation" in unused:
+        notes.append(
+            "a feature that separates perfectly is a leak of the outcome, or a marker too good for a regression "
+            "to weigh"
+        )
     if trained.penalised:
         notes.append(
             "the terms separate the classes or determine one another, so a weak prior keeps the weights finite"

@@ -43,9 +43,12 @@ def write_whole(path: PathLike, force: bool = False) -> Iterator[Path]:
 @contextmanager
 def sole_writer(path: PathLike) -> Iterator[None]:
     """Hold the lock that keeps two writers of one store from losing an update."""
+    target = Path(path).resolve()
+    if not target.exists():  # there is nothing to lose yet
+        yield
+        return
     from filelock import FileLock, Timeout
 
-    target = Path(path).resolve()
     try:
         lock = FileLock(target.with_name(f".{target.name}.lock")).acquire(timeout=0)
     except Timeout:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from .errors import InputError
 from .matrix import FeatureMatrix
-from .output import PathLike, write_whole
+from .output import PathLike, sole_writer, write_whole
 from .spectra.recipe import Recipe
 from .version import __version__
 
@@ -66,7 +66,7 @@ def read_store(source: StoreLike) -> FeatureMatrix:
 
 
 def write_store(matrix: FeatureMatrix, path: PathLike, force: bool = False) -> None:
-    with write_whole(path, force) as scratch, h5py.File(scratch, "w") as file:
+    with sole_writer(path), write_whole(path, force) as scratch, h5py.File(scratch, "w") as file:
         write_matrix(file, matrix)
 
 

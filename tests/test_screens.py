@@ -12,6 +12,7 @@ from msengine.cohort import make_cohort
 from msengine.outcomes import Response
 from msengine.stats.discrimination import concordance
 from msengine.stats.multiple_testing import benjamini_hochberg
+from msengine.stats.regression import fit_regression
 from msengine.stats.univariate import compare_groups, regress
 
 SURVIVAL, CASE = Survival("time", "event"), Label("case", "1")
@@ -62,6 +63,16 @@ def test_a_regression_converges_and_ignores_the_unit(rows, with_time, unit):
     )
     assert fits["status"][0] == fits["status"][1] != 4
     np.testing.assert_allclose(fits["z"][1] * np.sign(unit), fits["z"][0], atol=1e-6)
+
+
+@given(st.integers(0, 10_000), st.integers(5, 16), st.booleans())
+def test_a_crowded_model_has_a_likelihood_between_the_null_and_zero(seed, n, with_time):
+    rng = np.random.default_rng(seed)
+    values, response = (
+        np.c_[rng.normal(size=(n, 3)), rng.random((n, 4)) < 0.2],
+        Response(np.arange(n) % 2 == 0, rng.random(n) if with_time else None),
+    )
+    assert fit_regression(values[:, :0], response).loglik - 1e-9 <= fit_regression(values, response).loglik <= 1e-9
 
 
 @given(people)

@@ -32,6 +32,11 @@ def test_training_samples_are_recognised_however_they_are_mixed_in():
     assert found(matrix, where="half=a") == ("apparent", 100)
     assert found(matrix) == ("partly apparent", 100)
     assert found(with_columns(matrix, half="lost"))[0] == "partly apparent"
+    assert found(with_columns(matrix.take(slice(70)), half="lost"))[0] == "partly apparent"
+    assert found(replace(matrix, values=matrix.values.round(4)), where="half=a") == ("apparent", 100)
+    assert found(with_columns(matrix, patient=np.arange(200) // 2), where="half=b") == ("apparent", 100)
+    with pytest.raises(InputError, match="control store holds training patients"):
+        found(survival_matrix(1), control=matrix)
     assert found(survival_matrix(1)) == ("validation", 0)
 
 
@@ -114,6 +119,32 @@ def test_pooled_cohorts_and_several_endpoints(cli, tmp_path):
     assert "more than one of the stores" in cli(*run, tmp_path / "a.h5", "--label", "case", "--positive", 1).err
 
 
+def test_pooled_cohorts_that_number_their_patients_alike_stay_apart():
+    first, second = (with_columns(survival_matrix(seed, n=50), patient=np.arange(50.0)) for seed in (0, 1))
+    summary = msengine.validate(FIRST, [first, with_columns(second, sample=[f"t{i}" for i in range(50)])], CASE).summary
+    assert summary["patients"] == summary["observations"] == 100
+
+
+@pytest.mark.parametrize("rungs", [["a=x", "a=y"], ["a=x,b=y"], "x,y", ["x", "b=y,x"]])
+def test_no_covariate_is_lost_however_the_rungs_are_written(rungs):
+    matrix = with_columns(survival_matrix(0), x=np.arange(200.0), y=np.arange(200.0) % 7)
+    table = msengine.validate(FIRST, matrix, CASE, covariates=rungs, bootstraps=5).tables["adjusted"]
+    assert table["term"].tolist() == ["score", "x", "y"]
+
+
+def test_the_permutation_test_is_of_the_features_not_the_covariates():
+    matrix = with_columns(
+        survival_matrix(0, effect=0),
+        age=np.arange(200.0),
+        case=(np.arange(200) + 60 * np.sin(np.arange(200)) > 100) * 1.0,
+    )
+    summary = msengine.fit(
+        "logistic", matrix, CASE, top=3, covariates="age", resampling=Resampling(shuffles=30)
+    ).summary
+    assert summary["cross_validated"]["auc"] > 0.8
+    assert summary["near_chance"]
+
+
 def test_the_flow_and_the_characteristics():
     matrix = with_columns(
         survival_matrix(0, n=8),
@@ -154,7 +185,8 @@ def test_a_batch_effect_shows_and_can_be_removed(confounded):
     ).summary
     assert by_plate["cross_validated"]["folds"] == 4
     assert by_plate["near_chance"]
-    assert msengine.fit("wfccm", confounded, CASE, covariates="plate", resampling=QUICK).signature is None
+    adjusted = msengine.fit("wfccm", confounded, CASE, covariates="plate", resampling=QUICK).summary
+    assert len(adjusted["features"]) <= 1 < 30 == len(naive["features"])
 
 
 @pytest.mark.parametrize("model", ["cox", "wfccm", "logistic"])

@@ -66,7 +66,7 @@ def accuracy_lines(training: dict[str, Any]) -> Iterator[str]:
     if empty := validated["folds_without_features"]:
         yield f"  {empty} of {validated['folds'] * validated['repeats']} folds selected nothing, and count as 0.5"
     if training["near_chance"]:
-        yield "This is near chance: these data give no evidence of a useful signature."
+        yield "This is near chance, or no better than the shuffles: there is no evidence that the features help."
     counted = "cases" if key == "auc" else "events"
     yield f"Trained on {training['samples']} samples of {training['patients']} patients ({training[counted]} {counted})"
 

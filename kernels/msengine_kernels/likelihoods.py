@@ -59,6 +59,8 @@ def cox_likelihood(
     loglik = s0 = d0 = 0.0
     first = deaths = 0
     for i in range(n):
+        if abs(eta[i]) > 600:  # beyond what the sums can hold
+            loglik = -np.inf
         s0, d0, deaths = s0 + risk[i], d0 + event[i] * risk[i], deaths + event[i]
         for a in range(k):
             weighted = risk[i] * design[a, i]

@@ -5,6 +5,8 @@ import numpy as np
 from .jit import Array, kernel
 from .likelihoods import cox_likelihood, logistic_likelihood
 
+_STEPS = 100
+
 
 @kernel
 def _invert(matrix: Array) -> None:
@@ -39,7 +41,7 @@ def maximise(
     k = len(beta)
     step, finite = np.zeros(k), np.ones(k, np.bool_)
     best, settled = -np.inf, False
-    for _ in range(100):
+    for attempt in range(_STEPS + 1):
         if len(time):
             loglik, score, covariance, _ = cox_likelihood(design, beta, event, time, weight)
         else:
@@ -52,10 +54,11 @@ def maximise(
         _invert(covariance)
         if not merit >= best - 1e-9 * (1 + abs(best)):  # overshot
             for j in range(k):
-                step[j] *= 0.5
-                beta[j] -= step[j]
+                # If no step will do, go back to the best point, so that its likelihood is the one returned.
+                back = step[j] if attempt == _STEPS - 1 else 0.5 * step[j]
+                beta[j], step[j] = beta[j] - back, step[j] - back
             continue
-        if settled:
+        if settled or attempt >= _STEPS - 1:
             break
         best, gain = merit, 0.0
         for a in range(k):

@@ -22,7 +22,7 @@ _HIGH, _LOW = _powers_of_ten()
 # Unsigned positions spare Numba its test for negative indices.
 _U = np.uint64
 _ONE, _TEN, _ZERO_CHAR = _U(1), _U(10), _U(48)
-_EXACT, _FULL = _U(2**53), _U(10**18)
+_FULL = _U(10**18)
 _TAB, _LF, _CR, _SPACE, _QUOTE, _HASH, _PLUS, _MINUS, _LOWER_E = b'\t\n\r "#+-e'
 
 
@@ -45,52 +45,59 @@ def _scale_long(mantissa: np.uint64, power: int) -> float:
 
 
 @bare_kernel
-def _number(text: Array, at: np.uint64, decimal: int) -> tuple[float, np.uint64]:
-    """The number at `at`, or NaN, and the position after it."""
-    negative = text[at] == _MINUS
-    if negative or text[at] == _PLUS:
-        at += _ONE
-    first = at
-    mantissa = _U(0)
-    power = 0
+def _digits(text: Array, at: np.uint64, mantissa: np.uint64) -> tuple[np.uint64, np.uint64]:
+    """Append the digits at `at` to the mantissa, which overflows beyond 19."""
     digit = _U(text[at]) - _ZERO_CHAR
     while digit < _TEN:
-        if mantissa < _FULL:
-            mantissa = mantissa * _TEN + digit
-        else:
-            power += 1
+        mantissa = mantissa * _TEN + digit
         at += _ONE
         digit = _U(text[at]) - _ZERO_CHAR
-    if text[at] == decimal:
-        at += _ONE
-        first += _ONE
+    return mantissa, at
+
+
+@bare_kernel
+def _leading_digits(text: Array, start: np.uint64, stop: np.uint64) -> tuple[np.uint64, int]:
+    """As many significant digits as fit a mantissa, and how many are left over."""
+    mantissa, dropped = _U(0), 0
+    for at in range(start, stop):
         digit = _U(text[at]) - _ZERO_CHAR
-        while digit < _TEN:
+        if digit < _TEN:
             if mantissa < _FULL:
                 mantissa = mantissa * _TEN + digit
-                power -= 1
-            at += _ONE
-            digit = _U(text[at]) - _ZERO_CHAR
-    valid = at != first
-    if text[at] | 32 == _LOWER_E:
-        at += _ONE
-        sign = -1 if text[at] == _MINUS else 1
-        if sign < 0 or text[at] == _PLUS:
-            at += _ONE
-        first = at
-        exponent = 0
-        while 48 <= text[at] <= 57:
-            exponent = min(exponent * 10 + int(text[at]) - 48, 100_000)
-            at += _ONE
-        valid = valid and at != first
-        power += sign * exponent
-    if not valid:
-        value = np.nan
-    elif mantissa <= _EXACT and -22 <= power <= 0:
-        value = float(np.int64(mantissa)) / _HIGH[_U(_MAX_POWER - power)]
-    else:
-        value = _scale_long(mantissa, power)
-    return (-value if negative else value), at
+            else:
+                dropped += 1
+    return mantissa, dropped
+
+
+@bare_kernel
+def _number(text: Array, at: np.uint64, decimal: int) -> tuple[float, np.uint64]:
+    """The number at `at`, or NaN, and the position after it."""
+    sign = 1.0
+    if text[at] <= _MINUS and (text[at] == _MINUS or text[at] == _PLUS):
+        sign, at = -1.0 if text[at] == _MINUS else 1.0, at + _ONE
+    first = at
+    mantissa, at = _digits(text, at, _U(0))
+    count, decimals = at - first, _U(0)
+    if text[at] == decimal:
+        point = at + _ONE
+        mantissa, at = _digits(text, point, mantissa)
+        decimals = at - point
+        count += decimals
+    has_exponent = text[at] | 32 == _LOWER_E
+    if count - _ONE < _U(15) and not has_exponent:  # both operands are exact, so the quotient rounds once
+        return sign * (float(np.int64(mantissa)) / _HIGH[_U(_MAX_POWER) + decimals]), at
+    power = -int(np.int64(decimals))
+    if count > _U(19):
+        mantissa, dropped = _leading_digits(text, first, at)
+        power += dropped
+    if has_exponent:
+        falling = text[at + _ONE] == _MINUS
+        first = at + _U(2 if falling or text[at + _ONE] == _PLUS else 1)
+        exponent, at = _digits(text, first, _U(0))
+        if not _U(0) < at - first < _TEN:
+            return np.nan, at
+        power += -int(np.int64(exponent)) if falling else int(np.int64(exponent))
+    return (sign * _scale_long(mantissa, power) if count else np.nan), at
 
 
 @bare_kernel
@@ -107,15 +114,9 @@ def _end_of_cell(text: Array, at: np.uint64, separator: int, quoted: bool) -> np
 
 
 @bare_kernel
-def parse_pairs(
+def _rows(
     text: Array, start: int, separator: int, decimal: int, columns: tuple[int, int, int], x: Array, y: Array
 ) -> tuple[int, np.int64]:
-    """Read two columns of `text`, which must end with a line break, into `x` and `y`.
-
-    `columns` holds the position of x, the position of y and the number of columns. A separator of
-    space means any run of blanks. Empty rows and rows that start with # are passed over.
-    Returns the number of rows and the offset of the first line not read: len(text) when all is well.
-    """
     x_column, y_column, n_columns = columns
     at, end = _U(start), _U(len(text))
     rows = 0
@@ -167,3 +168,18 @@ def parse_pairs(
         at += _ONE
         rows += 1
     return rows, np.int64(end)
+
+
+@bare_kernel
+def parse_pairs(
+    text: Array, start: int, separator: int, decimal: int, columns: tuple[int, int, int], x: Array, y: Array
+) -> tuple[int, np.int64]:
+    """Read two columns of `text`, which must end with a line break, into `x` and `y`.
+
+    `columns` holds the position of x, the position of y and the number of columns. A separator of
+    space means any run of blanks. Empty rows and rows that start with # are passed over.
+    Returns the number of rows and the offset of the first line not read: len(text) when all is well.
+    """
+    if columns == (0, 1, 2):  # as constants, the usual columns let LLVM unroll the loop over them
+        return _rows(text, start, separator, decimal, (0, 1, 2), x, y)
+    return _rows(text, start, separator, decimal, columns, x, y)

@@ -8,7 +8,7 @@ import pandas as pd
 from ..errors import InputError, listing
 from ..matrix import merge_rows
 from ..models.risk import expit
-from ..outcomes import numeric_column, yes_or_no
+from ..outcomes import folded_text, numeric_column, yes_or_no
 from ..readers.sheet import SheetLike, read_sheet
 from ..readers.table import find_column
 
@@ -37,6 +37,7 @@ MODELS = {
         -8.404, {"age": 0.0779, "ever_smoker": 2.061, "diameter_mm": 0.112, "years_quit": -0.0567}, (7, 30)
     ),
 }
+_SMOKING_WORDS = {"current": "yes", "former": "yes", "ex": "yes", "ever": "yes", "never": "no"}
 _PLAUSIBLE = {"age": (18, 110), "years_quit": (0, 100)}
 _OTHER_NAMES = {
     "ever_smoker": ("smoker",),
@@ -62,6 +63,7 @@ def nodule_risk(name: str, rows: pd.DataFrame, conflicts: dict[str, list[str]]) 
         raise InputError(f"the {name} model needs the columns {listing(absent)}")
     if torn := [column for column in found.values() if column in conflicts]:
         raise InputError(f"the rows of sample {listing(conflicts[torn[0]])} disagree on {torn[0]}")
+    table[found["ever_smoker"]] = folded_text(table[found["ever_smoker"]]).replace(_SMOKING_WORDS)
     ranges = _PLAUSIBLE | {"diameter_mm": model.diameter_mm}
     values = {key: (numeric_column if key in ranges else yes_or_no)(table[column]) for key, column in found.items()}
     if "years_quit" in values:

@@ -1,6 +1,5 @@
 """A report as a list of blocks. Its tables and figures are also written as files, in a folder beside the page."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib.metadata import version
@@ -15,7 +14,7 @@ from ..output import PathLike, check_output, write_whole
 from ..table_writer import write_table
 from .pages import data_address, write_page
 
-_OUR_FILE = re.compile(r"\d\d+_\w+\.(csv|svg)")
+_MANIFEST = ".written"
 
 
 def files_folder(page: PathLike) -> Path:
@@ -87,9 +86,12 @@ class Document:
     def write(self, path: PathLike, force: bool, template: str = "document.html", **content: Any) -> None:
         check_report(path, force, [])
         folder = files_folder(path)
+        written = (folder / _MANIFEST).read_text().split() if (folder / _MANIFEST).exists() else []
         for stale in folder.glob("*"):
-            if _OUR_FILE.fullmatch(stale.name) and stale.name not in self.files:
+            if stale.name in written and stale.name not in self.files:
                 stale.unlink()
+        with write_whole(folder / _MANIFEST, force=True) as scratch:
+            scratch.write_text("\n".join(self.files))
         for name, file in self.files.items():
             if isinstance(file, bytes):
                 with write_whole(folder / name, force) as scratch:

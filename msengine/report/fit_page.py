@@ -20,7 +20,7 @@ def write_fit_page(fit: Fit, path: PathLike, force: bool) -> None:
     if fit.signature is None:
         page.text("No feature was selected, so there is no signature.", "banner")
     elif summary["near_chance"]:
-        page.text("The accuracy is near chance: these data give no evidence of a useful signature.", "banner")
+        page.text("The accuracy is near chance, or no better than on shuffled outcomes.", "banner")
     tiles = {
         f"cross-validated {metric}": validated,
         f"apparent {metric} (optimistic)": apparent,

@@ -84,7 +84,7 @@ def training_text(model: str, training: dict[str, Any]) -> str:
         "logistic": "the linear predictor of a logistic regression on them"
         + " and the covariates" * adjusted
         + ", under a weak normal prior" * settings["penalised"],
-    }[model]
+    }[model] + ", computed on what the covariates leave unexplained" * (adjusted and model == "wfccm")
     text = (
         f"In {training['samples']} samples of {training['patients']} patients, each "
         f"{'named ' * settings['named']}feature with at most 20% "
@@ -96,7 +96,7 @@ def training_text(model: str, training: dict[str, Any]) -> str:
         "step redone in each fold and each patient kept on one side. "
     )
     if null := training["shuffled"]:
-        within = " within batches" if settings["batch"] else ""
+        within = " together with the covariates" * adjusted + " within batches" * bool(settings["batch"])
         text += (
             f"The permutation p-value repeats this, with at most 2 repeats, on {null['shuffles']} shuffles of the "
             f"outcomes{within}. "
@@ -114,7 +114,7 @@ def signature_text(signature: Signature) -> str:
 
 
 _BY_TABLE = {
-    "kaplan_meier": "Kaplan-Meier curves have log-log intervals, and were compared by the log-rank test.",
+    "kaplan_meier": "Kaplan-Meier curves have log-log intervals{logrank}.",
     "at_cutoff": "Sensitivity, specificity and predictive values have exact (Clopper-Pearson) intervals.",
     "adjusted": "The score was adjusted for {covariates} in patients with complete data.",
     "proportional_hazards": (
@@ -127,7 +127,10 @@ _BY_TABLE = {
         "kept, and the model with the least AIC was chosen."
     ),
     "survival_calibration": "Predicted risks were compared with Kaplan-Meier estimates in groups of rising risk.",
-    "calibration": "The frozen probabilities were assessed by a calibration plot and a decision curve.",
+    "calibration": (
+        "The probabilities, at an assumed prevalence of {prevalence}, were assessed by a calibration plot and a "
+        "decision curve."
+    ),
     "comparators": "The score was compared with {comparators} by DeLong's paired test.",
     "ladder": (
         "Added value was assessed in nested logistic models on the same patients, by likelihood-ratio tests and by "
@@ -147,14 +150,17 @@ def validation_text(endpoints: list["Findings"], settings: dict[str, Any]) -> st
         )
     if any("auc" in findings.summary for findings in endpoints):
         sentences.append("Odds ratios are from logistic regression, and the AUC has DeLong's interval.")
-    if any(findings.summary["samples"] > findings.summary["patients"] for findings in endpoints):
+    if any(findings.summary["samples"] > findings.summary["observations"] for findings in endpoints):
         sentences.append("The scores of a patient's samples with one outcome were averaged.")
     if endpoints[0].summary["cutoff"] is not None:
         sentences.append(
             "Groups are split at "
             + ("this cohort's own median." if settings["cutoff"] == "median" else "the frozen cut-off.")
         )
+    compared = any(len(findings.summary.get("groups", ())) > 1 for findings in endpoints)
     words = {
+        "logrank": ", and were compared by the log-rank test" * compared,
+        "prevalence": f"{endpoints[0].summary.get('assumed_prevalence', 0):.3g}",
         "covariates": ", ".join(name for names in settings["covariates"].values() for name in names),
         "comparators": ", ".join(settings["comparators"]),
         "bootstraps": f"{settings['bootstraps']:,}",

@@ -1,7 +1,10 @@
 """The report of `validate`."""
 
+import numpy as np
+
 from ..number_format import shown
 from ..output import PathLike
+from ..stats.discrimination import Z95
 from ..validating import Validation
 from ..validation.findings import Findings
 from . import study_figures as draw
@@ -22,7 +25,7 @@ def write_validation_page(result: Validation, path: PathLike, force: bool) -> No
     page = Document(f"{_TITLES[summary['kind']]} of {summary['signature']} on {', '.join(summary['stores'])}")
     if summary["kind"] != "validation":
         page.text(
-            "Samples that trained the signature are among these. This is not a validation, and its figures are "
+            "Patients who trained the signature are among these. This is not a validation, and its figures are "
             "too good.",
             "banner",
         )
@@ -89,7 +92,8 @@ def _adjusted(page: Document, findings: Findings, ratio: str) -> None:
             f"{caption} Adding the score: likelihood-ratio p = {shown(adjusted['likelihood_ratio_p'])}.",
         )
         per_sd = findings.tables["adjusted"].copy()
-        per_sd.loc[0, [ratio, "low", "high"]] **= findings.summary["score_sd"]
+        bounds = per_sd["beta"][0] + np.array([0, -Z95, Z95]) * per_sd["se"][0]
+        per_sd.loc[0, [ratio, "low", "high"]] = np.exp((bounds * findings.summary["score_sd"]).clip(-50, 50))
         per_sd.loc[0, "term"] = "score, per SD"
         page.figure(
             "forest", "The multivariable model.", (6.0, 0.9 + 0.27 * len(per_sd)), draw.draw_forest, per_sd, ratio
@@ -125,7 +129,13 @@ def _survival(page: Document, findings: Findings) -> None:
     _adjusted(page, findings, "hazard_ratio")
     _table(page, findings, "univariate", "Model building: each term alone.")
     _table(page, findings, "model_building", "The models found.")
-    _table(page, findings, "built", "The chosen model. Its p-values ignore the selection, and so are too small.")
+    _table(
+        page,
+        findings,
+        "built",
+        "The chosen model. A term in an interaction has its ratio at the other's mean or reference. The p-values "
+        "ignore the selection, and so are too small.",
+    )
     if "residuals" in tables:
         caption = "A model that fits follows the diagonal (left). Patients far from zero move the result most (right)."
         page.figure("diagnostics", caption, (8.0, 3.5), draw.draw_diagnostics, tables["cox_snell"], tables["residuals"])
@@ -154,7 +164,8 @@ def _diagnosis(page: Document, findings: Findings) -> None:
     size = (3.6, 3.5)
     _figure(page, findings, "roc", "ROC curve.", size, draw.draw_roc)
     if calibration := summary.get("calibration"):
-        caption = "Mean risk: predicted {predicted}, observed {observed}; slope {slope}."
+        caption = f"At a prevalence of {shown(summary['assumed_prevalence'])}, "
+        caption += "mean risk: predicted {predicted}, observed {observed}; slope {slope}."
         _figure(
             page,
             findings,

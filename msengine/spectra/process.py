@@ -78,7 +78,7 @@ def process(
             with sole_writer(output):
                 return _append(batch, Path(output), like, progress)
         recipe = None if like is None else read_recipe(like)
-        with write_whole(output, force) as scratch, sole_writer(output), h5py.File(scratch, "w") as file:
+        with sole_writer(output), write_whole(output, force) as scratch, h5py.File(scratch, "w") as file:
             return _create(batch, file, recipe, make_settings(settings), progress)
 
 

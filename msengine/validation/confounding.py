@@ -9,7 +9,7 @@ import pandas as pd
 from msengine_kernels.jit import Array
 
 from ..cohort import Cohort, sample_column
-from ..covariates import MAX_LEVELS, Design, Names, column_name, covariate, split_names
+from ..covariates import BATCH_NAMES, MAX_LEVELS, Design, Names, column_name, covariate, split_names
 from ..models.multivariable import MultivariableModel
 from ..readers.table import require_column
 from ..stats.dataset import Dataset
@@ -17,7 +17,6 @@ from ..stats.regression import fit_regression
 from .cross_validation import cross_validate
 from .resampling import MIN_PER_CLASS, Resampling, smallest_class
 
-_CATEGORIES = re.compile(r"plate|day|site|batch|series|cent(re|er)|cohort", re.IGNORECASE)
 _STORAGE = re.compile(r"storage|freezer", re.IGNORECASE)
 
 
@@ -27,7 +26,7 @@ def confounding(cohort: Cohort, named: Names, seed: int) -> tuple[list[dict[str,
     usual = [
         name
         for name in columns
-        if (_CATEGORIES.fullmatch(name) or _STORAGE.match(name)) and name not in cohort.outcome_columns
+        if (BATCH_NAMES.fullmatch(name) or _STORAGE.match(name)) and name not in cohort.outcome_columns
     ]
     records, notes = [], []
     for name in split_names(named) or usual:
@@ -64,8 +63,8 @@ def _design(cohort: Cohort, name: str) -> Array:
     else:
         column = sample_column(cohort.matrix, bare)
     column = column[column.index.isin(samples)].dropna()
-    as_levels = bool(_CATEGORIES.fullmatch(bare))
+    as_levels = bool(BATCH_NAMES.fullmatch(bare))
     if column.empty or ((as_levels or column.dtype == object) and column.nunique() > MAX_LEVELS):
         return np.empty((len(samples), 0))
-    design = Design.of(covariate(column, f"factor({bare})" if as_levels else name).to_frame())
+    design = Design.of(covariate(column, name).to_frame())
     return pd.DataFrame(design.values, column.index).groupby(level=0).mean().reindex(samples).to_numpy()

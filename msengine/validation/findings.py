@@ -25,6 +25,10 @@ class Findings:
     notes: list[str] = field(default_factory=list)
 
 
+def _exp(x: float) -> float:
+    return float(np.exp(np.clip(x, -700, 700)))
+
+
 def ratio_name(response: Response) -> str:
     return "odds_ratio" if response.time is None else "hazard_ratio"
 
@@ -62,7 +66,10 @@ def complete_cases(
         )
     response = subjects.response.take(complete)
     if response.event.sum() < 2 or (response.time is None and (~response.event).sum() < 2):
-        raise InputError(f"too few patients have all of {listing(covariates)}")
+        raise InputError(
+            f"{what} needs two events, and two controls for a label, among the {complete.sum()} patients with "
+            "complete data"
+        )
     findings.notes += [note for note in covariate_notes(covariates[complete]) if note not in findings.notes]
     return (
         complete,
@@ -92,7 +99,7 @@ def adjusted_model(findings: Findings, design: Design, response: Response, key: 
         "events": int(response.event.sum()),
         ratio: score[ratio],
         f"{ratio}_ci": [score["low"], score["high"]],
-        f"{ratio}_per_sd": score[ratio] ** findings.summary["score_sd"],
+        f"{ratio}_per_sd": _exp(score["beta"] * findings.summary["score_sd"]),
         "p": score["p"],
         "likelihood_ratio_p": model.gain_over(without)[2],
         "aic": model.aic,
@@ -107,7 +114,9 @@ def treatment_interaction(findings: Findings, subjects: Subjects, arm: pd.Series
     complete, design, response = complete_cases(findings, subjects, table, "the interaction test")
     arms = arm[complete]
     if arms.nunique() < 2:
-        raise InputError(f"every patient has the same {arm.name}, so there is no interaction to test")
+        raise InputError(
+            f"every patient with {listing(table)} known has the same {arm.name}, so there is no interaction to test"
+        )
     score, others = design.values[:, 0] / findings.summary["score_sd"], design.values[:, 1:]
     levels = sorted(set(arms))
     by_arm = fit_regression(np.column_stack([*(score * (arms == level) for level in levels), others]), response)

@@ -7,11 +7,15 @@ import numpy as np
 
 from msengine_kernels.jit import Array
 
+from ..applying import Applied
 from ..cohort import make_cohort
 from ..errors import InputError
 from ..matrix import FeatureMatrix
-from ..outcomes import Label, Survival
+from ..models.selection import moments
+from ..outcomes import Label, Survival, folded_text
 from ..signature import Signature
+
+_NEIGHBOURS = 8
 
 
 def fingerprint(values: Array) -> str:
@@ -20,28 +24,65 @@ def fingerprint(values: Array) -> str:
     return hashlib.sha256(b"".join(rows)).hexdigest()[:16]
 
 
-def training_samples(signature: Signature, matrix: FeatureMatrix, scores: Array) -> tuple[Array, bool]:
-    """Which samples are known to have trained it, and whether that list is complete.
+def training_samples(signature: Signature, matrix: FeatureMatrix, applied: Applied) -> tuple[Array, bool]:
+    """Which samples are known to come from its training patients, and whether that list is complete."""
+    found, complete = _whole_cohort(signature, matrix, applied), True
+    if not found.any():
+        found, complete = _behind_quantiles(signature, applied), False
+    if "patient" in matrix.rows:
+        patient = folded_text(matrix.rows["patient"])
+        found = found | patient.isin(patient[found].dropna()).to_numpy()
+    return found, complete
 
-    The training cohort is selected again, as `fit` selected it, and compared by fingerprint. Failing
-    that, the least and the greatest training score give their samples away.
-    """
-    record, candidates = signature.training, [matrix.take(matrix.has_data)]
+
+def _whole_cohort(signature: Signature, matrix: FeatureMatrix, applied: Applied) -> Array:
+    """Select the cohort again as `fit` did, and compare its fingerprint or, if it was rounded, its moments."""
+    record, names = signature.training, matrix.rows["sample"]
+    candidates = [matrix.take(matrix.has_data)]
     with contextlib.suppress(InputError, KeyError, TypeError):  # another cohort has other columns
         outcome = Label(**record["outcome"]) if "column" in record["outcome"] else Survival(**record["outcome"])
-        settings = record["settings"]
-        candidates.insert(
-            0,
-            make_cohort(
-                matrix, outcome, None, settings["where"], settings["covariates"], reference=settings["reference"]
-            ).matrix,
-        )
+        options = {key: record["settings"][key] for key in ("where", "covariates", "reference")}
+        candidates.insert(0, make_cohort(matrix, outcome, **options).matrix)
     for candidate in candidates:
         first = candidate.take(slice(record.get("samples", 0)))  # later rows may have been appended
-        if fingerprint(first.values) == record.get("cohort_fingerprint"):
-            return matrix.rows["sample"].isin(first.rows["sample"]).to_numpy(), True
-    quantiles = signature.score_quantiles
-    # Where scores repeat, as on a coarse scale, an equal score says nothing.
-    if len(set(quantiles)) < len(quantiles) or len(set(signature.features)) < 2:
-        quantiles = ()
-    return np.isin(scores, quantiles), False
+        among = names.isin(first.rows["sample"]).to_numpy()
+        if among.sum() == record.get("samples") and (
+            fingerprint(first.values) == record.get("cohort_fingerprint")
+            or _same_moments(signature, applied.values[among])
+        ):
+            return among
+    return np.zeros(len(names), bool)
+
+
+def _same_moments(signature: Signature, values: Array) -> bool:
+    """A cohort that was standardised before import has mean 0 and SD 1 like any other, so the median counts too."""
+    frozen = np.array([(term.mean, term.sd, term.fill) for term in signature.terms], np.float64).T
+    if (np.count_nonzero(~np.isnan(values), axis=0) < 2).any():
+        return False
+    gaps = np.abs(np.array([*moments(values.T), np.nanmedian(values, axis=0)]) - frozen) / frozen[1]
+    return _is_fine_grained(values, 0.5) and bool(np.nanmax(gaps, initial=0) < 1e-3) and not np.isnan(gaps).all()
+
+
+def _is_fine_grained(values: Array, share_distinct: float) -> bool:
+    return len(np.unique(values.round(12), axis=0)) >= share_distinct * len(values)
+
+
+def _behind_quantiles(signature: Signature, applied: Applied) -> Array:
+    """Each stored quantile lies a known fraction of the way between two training scores. Find such pairs."""
+    quantiles, found = np.array(signature.score_quantiles), np.zeros(len(applied.scores), bool)
+    scored = np.flatnonzero(~np.isnan(applied.scores))
+    order, values = scored[np.argsort(applied.scores[scored])], applied.values[scored]
+    # Scores on a coarse scale would fit by chance.
+    many_digits = len(signature.features) >= 3 or (np.abs(values - values.round(5)) > 1e-9 * np.abs(values)).any()
+    if len(quantiles) < 2 or "samples" not in signature.training or not (len(order) and many_digits):
+        return found
+    if len(set(quantiles)) < 0.9 * len(quantiles) or not (values % 1 > 0).any():
+        return found
+    scores, tolerance = applied.scores[order], 1e-13 * np.abs(quantiles).max()
+    fractions = np.linspace(0, signature.training["samples"] - 1, len(quantiles)).round(9) % 1
+    for quantile, fraction, place in zip(quantiles, fractions, np.searchsorted(scores, quantiles), strict=True):
+        near = np.arange(max(place - _NEIGHBOURS, 0), min(place + _NEIGHBOURS, len(scores)))
+        between = scores[near, None] + fraction * (scores[near] - scores[near, None])
+        lower, upper = np.nonzero(np.abs(between - quantile) <= tolerance)
+        found[order[near[np.r_[lower, upper] if fraction else lower]]] = True
+    return found

@@ -14,7 +14,7 @@ from ..cohort import Cohort, make_cohort, read_covariates, read_samples
 from ..covariates import Names, column_name, split_names
 from ..errors import InputError, listing
 from ..matrix import FeatureMatrix, group_means
-from ..outcomes import Outcome, Response
+from ..outcomes import Outcome, Response, folded_text
 from ..provenance import source_name
 from ..readers.numbers import as_text
 from ..readers.sheet import SheetLike
@@ -28,6 +28,9 @@ from .overlap import training_samples
 class Scored:
     """Every sample of the stores. The matrix's features are the signature's terms."""
 
+    signature: Signature
+    stores: Sequence[StoreLike]  # a control store comes after these
+    labels: list[str]
     matrix: FeatureMatrix
     scores: Array
     reasons: Array
@@ -36,6 +39,10 @@ class Scored:
     store_of_sample: Array
     name_in_store: Array
     notes: list[str]
+
+    @property
+    def is_control(self) -> Array:
+        return self.store_of_sample >= len(self.stores)
 
 
 @dataclass(frozen=True)
@@ -64,55 +71,57 @@ class Subjects:
 
 
 def score_stores(
-    signature: Signature, stores: Sequence[StoreLike], samples: SheetLike | None, columns: Names
+    signature: Signature,
+    stores: Sequence[StoreLike],
+    control: StoreLike | None,
+    samples: SheetLike | None,
+    columns: Names,
 ) -> Scored:
     """Several stores are pooled, under the column `cohort`. `columns` may be features of an imported table."""
-    labels = [Path(source_name(store)).stem for store in stores]
+    every = [*stores] if control is None else [*stores, control]
+    labels = [Path(source_name(store)).stem for store in every]
     if len(set(labels)) < len(labels):
         labels = [f"{label} {number}" for number, label in enumerate(labels, 1)]
     tables, results, overlaps = [], [], []
     notes: list[str] = []
     conflicts: dict[str, list[str]] = {}
-    for label, store in zip(labels, stores, strict=True):
+    for label, store in zip(labels, every, strict=True):
         source = read_store(store)
         matrix, joined = read_samples(source, samples)
         results.append(apply_signature(signature, source, matrix))
-        overlaps.append(training_samples(signature, matrix, results[-1].scores))
+        overlaps.append(training_samples(signature, matrix, results[-1]))
         rows, frame = matrix.rows.copy(), matrix.to_frame()
         for name in map(column_name, split_names(columns)):
             if find_column(rows, name) is None and (feature := find_column(frame, name)):
                 rows[feature] = frame[feature].to_numpy()
-        tables.append(
-            rows if len(stores) == 1 else rows.rename(columns={"cohort": "cohort_in_sheet"}).assign(cohort=label)
-        )
+        tables.append(rows.assign(cohort=label) if len(stores) > 1 and not find_column(rows, "cohort") else rows)
         notes, conflicts = notes + joined, conflicts | matrix.conflicts
-    rows, scores = _stacked(tables), np.concatenate([result.scores for result in results])
-    store_of_sample, name_in_store = (
-        np.repeat(np.arange(len(tables)), [len(t) for t in tables]),
-        rows["sample"].to_numpy(),
-    )
+    rows, scores = _stacked(tables, split_names(columns), notes), np.concatenate([result.scores for result in results])
+    store_of_sample = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
     if len(twice := rows["sample"][rows[["sample"]].assign(score=scores).duplicated() & ~np.isnan(scores)]):
         raise InputError(f"sample {listing(twice)} is in more than one of the stores")
-    if not rows["sample"].is_unique:  # cohorts that number their samples alike are different people
-        notes.append("the stores share sample names, so samples and patients are told apart by their cohort")
-        rows = rows.assign(
-            **{name: rows["cohort"] + "/" + rows[name] for name in ("sample", "patient") if name in rows}
-        )
+    name_in_store, label_of_sample = rows["sample"].to_numpy(), pd.Series(np.array(labels)[store_of_sample])
+    for name in rows.columns.intersection(["sample", "patient"]):
+        if (label_of_sample.groupby(folded_text(rows[name])).nunique() > 1).any():  # cohorts often number alike
+            notes.append(f"the stores share {name} names, which are taken to mean different people")
+            rows = rows.assign(**{name: label_of_sample + "/" + as_text(rows[name])})
     terms = pd.DataFrame({"feature": [f"term {j}" for j in range(len(signature.terms))]})
     pooled = FeatureMatrix(np.vstack([result.values for result in results]), rows, terms, conflicts=conflicts)
-    reasons, trained_on = (
-        np.concatenate([result.reasons for result in results]),
-        np.concatenate([o[0] for o in overlaps]),
-    )
+    reasons, trained_on = np.concatenate([r.reasons for r in results]), np.concatenate([seen for seen, _ in overlaps])
+    exact = all(complete or not seen.any() for seen, complete in overlaps)
     return Scored(
-        pooled, scores, reasons, trained_on, any(o[1] for o in overlaps), store_of_sample, name_in_store, notes
+        signature, stores, labels, pooled, scores, reasons, trained_on, exact, store_of_sample, name_in_store, notes
     )
 
 
-def _stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
+def _stacked(tables: list[pd.DataFrame], used: list[str], notes: list[str]) -> pd.DataFrame:
     first = tables[0]
     tables = [table.rename(columns={name: find_column(first, name) or name for name in table}) for table in tables]
     text = {name for table in tables for name in table if table[name].dtype == object}
+    for name in filter(None, (find_column(first, column_name(name)) for name in used)):
+        values = [set(folded_text(table[name]).dropna()) for table in tables if name in table]
+        if name in text and min(map(len, values)) > 1 and len(values) > 1 and not set.intersection(*values):
+            notes.append(f"the stores share no value of {name}, so it may be coded differently in each")
     stacked = pd.concat(
         [table.assign(**{n: as_text(table[n]) for n in text if n in table}) for table in tables], ignore_index=True
     )

@@ -35,7 +35,7 @@ def survival_study(
             "logrank_p": logrank_p(subjects.response, high),
             "groups": findings.tables["medians"].to_dict("records"),
         }
-    complete, design, response = complete_cases(findings, subjects, covariates, "the adjusted model")
+    complete, design, response = complete_cases(findings, subjects, covariates, "the Cox model")
     model = (
         fit_regression(design.values, response)
         if covariates.columns.empty

@@ -1,6 +1,4 @@
-"""What lies behind the scores of a cohort: its terms by patient, and its spectra around the signature's peaks."""
-
-from collections.abc import Sequence
+"""Who was studied, and what lies behind their scores."""
 
 import numpy as np
 import pandas as pd
@@ -9,13 +7,52 @@ from msengine_kernels.jit import Array
 
 from ..applying import influences
 from ..matrix import FeatureMatrix
+from ..run_checks import check_shift, percentiles
 from ..signature import Signature
 from ..spectra.grid import Grid
 from ..spectra.trace_store import TraceStore
-from ..store import StoreLike, open_store, read_store
+from ..stats.characteristics import characteristics
+from ..stats.discrimination import delong_auc, harrell_c
+from ..store import open_store, read_store
+from .confounding import confounding
+from .findings import Findings
 from .subjects import Scored, Subjects
 
 _MOST_TERMS, _MOST_PEAKS = 40, 12
+
+
+def describe_cohort(
+    findings: Findings, scored: Scored, subjects: Subjects, high: Array | None, confounders: list[str], seed: int
+) -> None:
+    signature, cohort, response, tables = scored.signature, subjects.cohort, subjects.response, findings.tables
+    group = np.where(response.event, "cases", "controls")
+    if response.time is not None:
+        group = np.full(len(response), "all") if high is None else np.where(high, "high", "low")
+    tables["flow"], tables["characteristics"] = cohort.flow, characteristics(cohort.clinical, group)
+    tables["heat_map"] = heat_map(signature, subjects)
+    if high is not None and (spectra := mean_spectra(scored, subjects, high)) is not None:
+        tables["mean_spectra"] = spectra
+    if quantiles := signature.score_quantiles:
+        shares = np.linspace(0, 1, len(quantiles))
+        here = np.quantile(subjects.scores, shares)
+        tables["shift"] = pd.DataFrame({"quantile": shares, "training": quantiles, "this_cohort": here})
+        findings.summary["shift"] = check_shift(signature, percentiles(signature, subjects.scores), findings.notes)
+    findings.summary["confounding"], warnings = confounding(cohort, confounders, seed)
+    findings.notes += warnings
+    if len(scored.stores) > 1:
+        tables["cohorts"] = _each_store(scored, subjects)
+        findings.summary["cohorts"] = tables["cohorts"].to_dict("records")
+
+
+def _each_store(scored: Scored, subjects: Subjects) -> pd.DataFrame:
+    store, rows = scored.store_of_sample[subjects.rows[subjects.cohort.data.first_samples]], []
+    for number in np.unique(store):
+        scores, part = subjects.scores[store == number], subjects.response.take(store == number)
+        has_auc = part.time is None and 0 < part.event.sum() < len(part)
+        accuracy = delong_auc(scores, part.event) if has_auc else harrell_c(scores, part)
+        rows.append((scored.labels[number], len(part), int(part.event.sum()), accuracy.value, *accuracy.share_interval))
+    metric = "auc" if subjects.response.time is None else "c_index"
+    return pd.DataFrame(rows, columns=["cohort", "patients", "events", metric, "low", "high"])
 
 
 def _leading(signature: Signature, most: int) -> Array:
@@ -30,10 +67,9 @@ def heat_map(signature: Signature, subjects: Subjects) -> pd.DataFrame:
     return pd.concat([people, (values - values.mean()) / values.std()], axis=1).iloc[np.argsort(subjects.scores)]
 
 
-def mean_spectra(
-    signature: Signature, stores: Sequence[StoreLike], scored: Scored, subjects: Subjects, high: Array
-) -> pd.DataFrame | None:
+def mean_spectra(scored: Scored, subjects: Subjects, high: Array) -> pd.DataFrame | None:
     """The mean trace of the high and of the low group, around each leading peak. It needs stores with traces."""
+    signature, stores = scored.signature, scored.stores
     if signature.recipe is None or any(isinstance(store, FeatureMatrix) for store in stores):
         return None
     grid, bins = Grid(signature.recipe.range, signature.recipe.peak_width), {b.name: b for b in signature.recipe.bins}
