@@ -1,5 +1,6 @@
 """Finding the spectrum files among the files, folders and zip archives that a user gives."""
 
+import functools
 import os
 import re
 import zipfile
@@ -43,8 +44,9 @@ def natural_order(name: str) -> tuple[list[str], str]:
 
 def find_sources(inputs: Iterable[PathLike], ignore: Iterable[Path] = ()) -> tuple[list[Source], list[str]]:
     """Sources in the order of their names, whatever the order given, and notes on what was passed over."""
-    ignored = {path.resolve() for path in ignore}
-    found: dict[tuple[Path, str | None], Source] = {}
+    real_folder = functools.cache(os.path.realpath)  # resolving every file anew is slow
+    ignored = {os.path.realpath(path) for path in ignore}
+    found: dict[tuple[str, str | None], Source] = {}
     strays: list[str] = []
     repeats: list[str] = []
     paths = sorted(Path(item) for item in inputs)
@@ -52,7 +54,13 @@ def find_sources(inputs: Iterable[PathLike], ignore: Iterable[Path] = ()) -> tup
         if not path.exists():
             raise InputError(f"{path} does not exist")
         for source in _expand(Path(os.path.abspath(path)), strays):  # noqa: PTH100 (keeps a link's own name)
-            key = source.path.resolve(), source.member
+            folder, file = os.path.split(source.path)
+            real = (
+                os.path.realpath(source.path)
+                if source.path.is_symlink()
+                else f"{real_folder(folder).rstrip(os.sep)}{os.sep}{file}"
+            )
+            key = real, source.member
             if key in found:
                 repeats.append(source.name)
             elif key[0] not in ignored:

@@ -70,7 +70,7 @@ class SpectrumReader(ExitStack):
     def _open(self, source: Source, file: str) -> IO[bytes]:
         """The named file in the source's folder."""
         if source.member is None:
-            return source.path.with_name(file).open("rb", buffering=0)
+            return (source.path if file == source.path.name else source.path.with_name(file)).open("rb", buffering=0)
         thread = threading.get_ident()
         held = self._archives.get(thread)
         if held is None or held[0] != source.path:

@@ -40,7 +40,7 @@ FIGURES = (
     "dead_widths",
     "agreement",
 )
-_FILES_PER_TASK = 32
+_FILES_PER_TASK = 48
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from msengine_kernels.agreement import worst_agreement
 from msengine_kernels.calibrate import fit_warp
 from msengine_kernels.jit import Array
 from msengine_kernels.noise import local_spread
@@ -101,9 +102,6 @@ class Targets:
         self.mz = mz[(mz > grid.edges[0]) & (mz < grid.edges[-1])]
         self._time, self._grid = np.sqrt(self.mz), grid
         self._close_ppm = 1e6 * _CLOSE_WIDTHS / grid.resolution(self.mz)
-        parts = int(np.clip(len(self.mz) // _PEAKS_A_PART, 1, 3))
-        self._part = np.arange(len(self.mz)) * parts // max(len(self.mz), 1)
-        self._part_starts, self._part_sizes = self.mz[np.flatnonzero(np.diff(self._part)) + 1], np.bincount(self._part)
         self._width = 0.5 * self._time / grid.resolution(self.mz)
         self._max_shift = np.minimum(0.5e-6 * max_shift_ppm * self._time, _MAX_SHIFT_WIDTHS * self._width)
 
@@ -138,13 +136,6 @@ class Targets:
         return self.fit(peaks, np.minimum(self._max_shift, 0.5e-6 * _USUAL_SHIFT_PPM * self._time))
 
     def agreement(self, peaks: Located, fit: Calibration, doubt: float = 2.0) -> float:
-        """The share of possible matches that are close, in the worst third of the axis.
-
-        Neither a weak spectrum nor extra peaks lower it. A few peaks say little, so it is Wilson's
-        upper bound, `doubt` standard errors up.
-        """
-        parts = np.searchsorted(self._part_starts, peaks.mz[peaks.snr >= CLEAR_SNR])
-        possible = np.clip(np.bincount(parts, minlength=len(self._part_sizes)), 1, self._part_sizes)
-        close = np.minimum(np.bincount(self._part, self._close(fit)), possible)
-        margin = doubt * np.sqrt(close * (1 - close / possible) + doubt**2 / 4)
-        return float(np.min((close + doubt**2 / 2 + margin) / (possible + doubt**2)))
+        """How well the worst third of the axis fits. Neither a weak spectrum nor extra peaks lower it."""
+        parts = min(max(len(self) // _PEAKS_A_PART, 1), 3)
+        return worst_agreement(self.mz, self._close(fit), peaks.mz[peaks.snr >= CLEAR_SNR], parts, float(doubt))

@@ -131,7 +131,7 @@ class Tracer:
         if not (len(self.reference) or len(self.calibrants)):
             return Warp(), None
         fit = self.reference.fit(peaks) if len(self.reference) else self.calibrants.fit_few(peaks)
-        middle = self.grid.mz[len(self.grid) // 2]
+        middle = float(self.grid.mz[len(self.grid) // 2])
         matched = fit.residual_ppm[~np.isnan(fit.residual_ppm)]
         figures |= {
             "matched": len(matched),
