@@ -97,6 +97,10 @@ def compare_with_vendor(matrix) -> None:
 def main() -> None:
     breast = process(BREAST, range=(2000, 20000))
     peer = compare_repeats(BREAST, breast, "patient", 9)
+    keen = by_mz(process(BREAST, range=(2000, 20000), snr=2))
+    ratio = variance_ratio(keen, breast.rows.set_index("file")["patient"])
+    grid = Grid(breast.recipe.range, breast.recipe.peak_width)
+    print(f"  msengine with snr = 2: {count_reproducible(ratio, grid)} of {keen.shape[1]} features")
     compare_with_vendor(breast)
     diagnosis = breast.rows.set_index("file")["diagnosis"]
     aucs = [ridge_auc(table, diagnosis) for table in peer.values()]

@@ -79,20 +79,18 @@ def influences(signature: Signature) -> Array:
     return np.array([abs(term.weight) * (term.sd or term.scale) / term.scale for term in signature.terms])
 
 
-def _moments(signature: Signature) -> Array:
-    moments = [(term.mean, term.sd) if term.source == "feature" else (None, None) for term in signature.terms]
-    return np.array(moments, np.float64).T
-
-
 def departures(signature: Signature, values: Array) -> Array:
     """Each feature's distance from its training mean, in SDs."""
-    mean, sd = _moments(signature)
+    moments = [(term.mean, term.sd) if term.source == "feature" else (None, None) for term in signature.terms]
+    mean, sd = np.array(moments, np.float64).T
     return np.abs(values - mean) / sd
 
 
-def _counts(signature: Signature) -> bool:
-    """Are the features whole numbers, which may well all be equal in one sample?"""
-    return all(2 * (term.fill or 0) % 1 == 0 for term in signature.terms)
+def spreads(signature: Signature, values: Array) -> Array:
+    """The range of each sample's feature values, which shrinks with the unit. NaN if it has too few."""
+    features = values[:, [term.source == "feature" for term in signature.terms]]
+    spread = np.fmax.reduce(features, axis=1, initial=-np.inf) - np.fmin.reduce(features, axis=1, initial=np.inf)
+    return np.where(np.count_nonzero(~np.isnan(features), axis=1) >= _FEW_FEATURES, spread, np.nan)
 
 
 def _unfamiliar(signature: Signature, values: Array) -> Array:
@@ -100,13 +98,8 @@ def _unfamiliar(signature: Signature, values: Array) -> Array:
     causes = np.full(len(values), "", object)
     if signature.max_departure is None:
         return causes
-    (mean, sd), distance = _moments(signature), departures(signature, values)
-    if (amounts := mean > 1.2 * sd).sum() >= _FEW_FEATURES:  # for these, zero is not many SDs away
-        causes[median_level(values[:, amounts] / mean[amounts]) < 0.1] = (
-            "its values are under a tenth of the training means"
-        )
-    if np.count_nonzero(measured := ~np.isnan(mean)) >= _FEW_FEATURES and not _counts(signature):
-        causes[np.ptp(values[:, measured], axis=1) == 0] = "all its values are equal"
+    causes[spreads(signature, values) < signature.min_spread] = "its values differ far less than any training sample's"
+    distance = departures(signature, values)
     typical, farthest = median_level(distance), np.nan_to_num(distance).argmax(axis=1)
     for row in np.flatnonzero(np.nan_to_num(distance).max(axis=1) > _LONE_FOLD * signature.max_departure):
         term = farthest[row]

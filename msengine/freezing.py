@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 
 from msengine_kernels.jit import Array
 
-from .applying import departures, term_values
+from .applying import departures, spreads, term_values
 from .cohort import Cohort, reference_rows
 from .covariates import Design
 from .errors import InputError
@@ -52,13 +52,18 @@ def freeze(
         scale_id=cohort.matrix.scale_id,
         recipe=cohort.matrix.recipe,
     )
-    distance = departures(signature, data.values[:, score.columns])
+    values = data.values[:, score.columns]
+    distance, spread = departures(signature, values), spreads(signature, values)
+    least = 0.0 if np.isnan(spread).all() else float(f"{np.nanmin(spread) / 5:.3g}")
     # With few features, one strong signal moves the median too.
     limit = max(
         2 + 6 / np.sqrt(len(signature.features)), 1.25 * np.nanmax(median_level(distance)), np.nanmax(distance) / 4
     )
     return replace(
-        signature, max_departure=round(float(limit), 2), reference=_reference_limits(signature, cohort, reference)
+        signature,
+        max_departure=round(float(limit), 2),
+        min_spread=least,
+        reference=_reference_limits(signature, cohort, reference),
     )
 
 

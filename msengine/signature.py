@@ -89,6 +89,7 @@ class Signature(Frozen, frozen=True, kw_only=True):
     cutoff: float | None = None
     max_missing_weight: Share = 0.3
     max_departure: Positive | None = None
+    min_spread: float = 0.0
     training: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies it)
     link: LogisticLink | SurvivalLink | None = None
     score_quantiles: tuple[float, ...] = ()

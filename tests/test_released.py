@@ -1,0 +1,33 @@
+"""Files of released formats still open whole, and give the same scores."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import msengine
+
+
+@pytest.fixture
+def old(tmp_path):
+    shutil.unpack_archive(Path(__file__).parent / "released/format_1.zip", tmp_path)
+    return tmp_path
+
+
+@pytest.mark.parametrize("model", ["cox", "logistic"])
+def test_a_signature_of_format_1(old, model):
+    scores = msengine.score(old / f"{model}.json", old / "new", samples=old / "new_samples.csv")
+    recorded = pd.read_csv(old / f"{model}_scores.csv").drop(columns="reason")
+    assert recorded["score"].notna().all()
+    pd.testing.assert_frame_equal(scores[recorded.columns], recorded, rtol=1e-4, atol=1e-4, check_dtype=False)
+
+
+def test_a_store_of_format_1(old):
+    np.testing.assert_allclose(
+        msengine.export(old / "study.h5").iloc[:, 1:], pd.read_csv(old / "values.csv").iloc[:, 1:]
+    )
+    grown = msengine.process(old / "new", old / "study.h5", samples=old / "new_samples.csv", append=True)
+    assert grown.scale_id == msengine.read_signature(old / "cox.json").scale_id
+    assert msengine.qc(old / "study.h5", old / "qc.html")["spectra"] == 19
