@@ -53,7 +53,10 @@ def freeze(
         recipe=cohort.matrix.recipe,
     )
     values = data.values[:, score.columns]
-    distance, spread = departures(signature, values), spreads(signature, values)
+    pooled = term_values(
+        signature, cohort.everyone.take(reference_rows(cohort.everyone, reference) & cohort.everyone.has_data)
+    )
+    distance, spread = departures(signature, values), spreads(signature, np.vstack([values, pooled]))
     least = 0.0 if np.isnan(spread).all() else float(f"{np.nanmin(spread) / 5:.3g}")
     # With few features, one strong signal moves the median too.
     limit = max(
@@ -63,13 +66,11 @@ def freeze(
         signature,
         max_departure=round(float(limit), 2),
         min_spread=least,
-        reference=_reference_limits(signature, cohort, reference),
+        reference=_reference_limits(signature.linear_score(pooled), reference),
     )
 
 
-def _reference_limits(signature: Signature, cohort: Cohort, condition: str | None) -> ReferenceLimits | None:
-    marked = cohort.everyone.take(reference_rows(cohort.everyone, condition) & cohort.everyone.has_data)
-    scores = signature.linear_score(term_values(signature, marked))
+def _reference_limits(scores: Array, condition: str | None) -> ReferenceLimits | None:
     scores = scores[~np.isnan(scores)]
     if len(scores) < _MIN_REFERENCES:
         if condition:
