@@ -35,6 +35,7 @@ LAYOUTS = {
     "empty rows and columns": "Run 4,,\n,,\nmz,int,\n" + rows("{m},{y},\n,,\n"),
     "no last line break": TABS.rstrip(),
     "old Mac": TABS.replace("\n", "\r"),
+    "comments between rows": rows("{m}\t{y}\n# scan {i}\n"),
     "footer": TABS + "END OF DATA\n",
 }
 
@@ -74,6 +75,8 @@ def with_line(number, line):
         (with_line(600, "4900"), "line 600"),
         (with_line(300, "3000\t1\t2"), "line 300"),
         ("mz\tintensity\n" + with_line(1, "n/a\t5"), "line 2"),
+        (with_line(300, "#DIV/0!\t5"), "line 300"),
+        (with_line(600, "#N/A\t5"), "line 600"),
         (TABS + TABS, "out of order"),
         ("", "empty"),
         ("file,sample\na.txt,1\n", "no columns"),

@@ -125,7 +125,8 @@ def _rows(
         if not 48 <= text[at] <= 57:
             while _is_padding(text[at], separator) or text[at] == separator:
                 at += _ONE
-            if text[at] == _HASH and at == line:
+            # A capital after # is a spreadsheet's error in a row of data, such as #N/A.
+            if text[at] == _HASH and at == line and not 65 <= text[at + _ONE] <= 90:
                 while text[at] != _LF and text[at] != _CR:
                     at += _ONE
             if text[at] == _LF or text[at] == _CR:
@@ -177,7 +178,7 @@ def parse_pairs(
     """Read two columns of `text`, which must end with a line break, into `x` and `y`.
 
     `columns` holds the position of x, the position of y and the number of columns. A separator of
-    space means any run of blanks. Empty rows and rows that start with # are passed over.
+    space means any run of blanks. Empty rows and # comments are passed over.
     Returns the number of rows and the offset of the first line not read: len(text) when all is well.
     """
     if columns == (0, 1, 2):  # as constants, the usual columns let LLVM unroll the loop over them

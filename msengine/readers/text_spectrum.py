@@ -77,7 +77,7 @@ def _find_layout(data: bytes) -> _Layout:
     head = data[: data.rfind(b"\n", 0, _HEAD_BYTES) + 1] or data[:_HEAD_BYTES] + b"\n"
     header, first, shown = b"", None, b""
     for line in _LINE.finditer(head):
-        if not line[0].strip(b'\r\n \t,;"') or len(line[0]) > 500:
+        if not line[0].strip(b'\r\n \t,;"') or len(line[0]) > 500 or (first and line[0].startswith(b"#")):
             continue
         numbers = _numbers(line[0])
         named = _by_names(header, line) if header and not first else None
@@ -122,4 +122,5 @@ def parse_text_spectrum(data: bytes) -> Spectrum:
 
 def _is_footer(rest: bytes) -> bool:
     """A few closing lines of words, such as END, hide no data."""
-    return len(rest) < 2000 and not any(re.match(rb'[\s",;]*[-+.\d]', line) for line in rest.splitlines())
+    like_data = re.compile(rb'^[\s",;]*[-+.\d]|[\t,;]"?[-+.,\d]+"?\s*$')
+    return len(rest) < 2000 and not any(map(like_data.search, rest.splitlines()))
