@@ -95,8 +95,7 @@ def test_a_diagnostic_study(name, request):
     case = Response(table[label.column].isin([1, "cancer"]).to_numpy())
     models = [fit_regression(Design.of(table[[*rungs, "score"][:count]]).values, case) for count in (1, 2, 3)]
     resamples = np.array([list(counts) for counts in peer["resamples"]], float)
-    # rms rounds the probabilities before it ranks them.
-    assert_allclose(optimism(models, resamples).mean(axis=0), peer["optimism"], atol=2e-3)
+    assert_allclose(optimism(models, resamples).mean(axis=0), peer["optimism"], atol=1e-6)
 
 
 @pytest.mark.parametrize(("test", "outcome"), [("cox", Survival("time", "event")), ("logistic", Label("case", "1"))])
