@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import msengine
-from msengine.signature import LinearTerm
+from msengine.signature import Term
 
 OUTCOMES = {"cox": msengine.Survival("time", "event"), "wfccm": msengine.Label("case", "1")}
 OUTCOMES["logistic"] = OUTCOMES["wfccm"]
@@ -39,7 +39,7 @@ def null_studies(model: str, studies: int = 200, shuffles: int = 99) -> pd.DataF
 
 def interaction_rate(model: str, studies: int = 2000) -> float:
     """200 studies fix a rate only to within 3 points, and this test is cheap enough to run more often."""
-    signature = msengine.Signature(terms=(LinearTerm("f0", 1.0),))
+    signature = msengine.Signature(terms=(Term("f0", 1.0),))
     cohorts = (noise_cohort(np.random.default_rng([1, seed]), 120) for seed in range(studies))
     results = (msengine.validate(signature, cohort, OUTCOMES[model], treatment="arm") for cohort in cohorts)
     return np.mean([result.summary["interaction"]["p"] <= 0.05 for result in results])

@@ -76,7 +76,7 @@ def term_values(signature: Signature, matrix: FeatureMatrix) -> Array:
 
 def influences(signature: Signature) -> Array:
     """How far one training SD of each term moves the score."""
-    return np.array([abs(term.weight) * (term.sd or term.scale) / term.scale for term in signature.terms])
+    return np.array([term.influence for term in signature.terms])
 
 
 def departures(signature: Signature, values: Array) -> Array:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from msgspec.structs import replace
 from scipy.special import stdtrit
 
@@ -15,7 +16,7 @@ from .errors import InputError
 from .models.linear_score import LinearScore
 from .models.links import choose_cutoff, fit_link
 from .models.selection import moments
-from .signature import LinearTerm, ReferenceLimits, Signature
+from .signature import Assay, ReferenceLimits, Signature, Term
 from .spectra.methods import median_level
 from .stats.dataset import Dataset
 
@@ -37,10 +38,10 @@ def freeze(
     terms = []
     for column, (weight, center, scale, fill, mean, sd) in zip(score.columns, numbers.T.tolist(), strict=True):
         if column < len(names):
-            terms.append(LinearTerm(names[column], weight, center, scale, fill, mean, sd))
+            terms.append(Term(names[column], weight, center, scale, fill, mean, sd))
         else:
             name, level = design.terms[column - len(names)], design.levels[column - len(names)]
-            terms.append(LinearTerm(name, weight, center, scale, None, mean, sd or None, "sheet", level))
+            terms.append(Term(name, weight, center, scale, None, mean, sd or None, "sheet", level))
     signature = Signature(
         model=model,
         terms=tuple(terms),
@@ -51,6 +52,7 @@ def freeze(
         score_quantiles=tuple(np.quantile(scores, np.linspace(0, 1, 101)).tolist()),
         scale_id=cohort.matrix.scale_id,
         recipe=cohort.matrix.recipe,
+        assays=_assays(cohort.matrix.features, [term.feature for term in terms if term.source == "feature"]),
     )
     values = data.values[:, score.columns]
     pooled = term_values(
@@ -68,6 +70,13 @@ def freeze(
         min_spread=least,
         reference=_reference_limits(signature.linear_score(pooled), reference),
     )
+
+
+def _assays(features: pd.DataFrame, names: list[str]) -> dict[str, Assay]:
+    if "assay" not in features:
+        return {}
+    table = features.set_index("feature").loc[names].filter(Assay.__struct_fields__).astype(object)
+    return {name: Assay(**row) for name, row in table.where(table.notna(), None).to_dict("index").items()}
 
 
 def _reference_limits(scores: Array, condition: str | None) -> ReferenceLimits | None:

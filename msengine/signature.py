@@ -12,17 +12,27 @@ from msgspec.structs import replace
 
 from .errors import InputError, listing
 from .models.linear_score import LinearScore
+from .models.splines import Spline
 from .output import PathLike, write_whole
 from .readers.content import read_file, to_text
 from .spectra.recipe import Frozen, Limits, Positive, Recipe, window_bins
 from .spectra.settings import settings_from
 
-FORMAT, FORMAT_VERSION = "msengine-signature", 1
+FORMAT, FORMAT_VERSION = "msengine-signature", 2
 Share = Annotated[float, Meta(ge=0, le=1)]
 
 
-class LinearTerm(Frozen, frozen=True):
-    """Adds weight * (x - center) / scale, with `fill` standing in for a missing x.
+class Assay(Frozen, frozen=True):
+    """What identifies an Olink feature in another run, or on another platform."""
+
+    assay: str | None = None
+    olink_id: str | None = None
+    uniprot: str | None = None
+    panel: str | None = None
+
+
+class Term(Frozen, frozen=True):
+    """Adds weight * (x - center) / scale and any spline of x, with `fill` standing in for a missing x.
 
     `mean` and `sd` describe the training values, for the check that a sample resembles them. A term
     whose `source` is the sheet reads a clinical column; with a `level`, x is 1 for that category.
@@ -37,7 +47,20 @@ class LinearTerm(Frozen, frozen=True):
     sd: Positive | None = None
     source: Literal["feature", "sheet"] = "feature"
     level: str | None = None
-    kind: Literal["linear"] = "linear"
+    kind: Literal["linear", "spline"] = "linear"
+    spline: Spline | None = None
+
+    def __post_init__(self) -> None:
+        if (self.kind == "spline") != (self.spline is not None):
+            raise InputError(f"{self.feature}: a term of kind spline, and only that, needs a spline")
+
+    @property
+    def influence(self) -> float:
+        """How far one training SD moves the score."""
+        straight = abs(self.weight) * (self.sd or self.scale) / self.scale
+        if self.spline is None:
+            return straight
+        return straight + float(self.spline(np.linspace(self.spline.low, self.spline.high, 50)).std())
 
     @property
     def label(self) -> str:
@@ -84,7 +107,7 @@ class Signature(Frozen, frozen=True, kw_only=True):
     format_version: int = FORMAT_VERSION
     model: str = "published"
     description: str = ""
-    terms: Annotated[tuple[LinearTerm, ...], Meta(min_length=1)]
+    terms: Annotated[tuple[Term, ...], Meta(min_length=1)]
     reference_levels: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)
     cutoff: float | None = None
     max_missing_weight: Share = 0.3
@@ -96,6 +119,7 @@ class Signature(Frozen, frozen=True, kw_only=True):
     reference: ReferenceLimits | None = None
     scale_id: str | None = None
     recipe: Recipe | None = None
+    assays: dict[str, Assay] = {}  # noqa: RUF012 (msgspec copies it)
 
     def __post_init__(self) -> None:
         if any(term.level is not None and term.feature not in self.reference_levels for term in self.terms):
@@ -115,7 +139,9 @@ class Signature(Frozen, frozen=True, kw_only=True):
     def linear_score(self) -> LinearScore:
         """Scores an array of samples by terms."""
         numbers = np.array([(term.weight, term.center, term.scale, term.fill) for term in self.terms], np.float64)
-        return LinearScore(np.arange(len(self.terms)), *numbers.T)
+        weight, center, scale, fill = numbers.T
+        splines = {j: term.spline for j, term in enumerate(self.terms) if term.spline}
+        return LinearScore(np.arange(len(self.terms)), weight, center, scale, fill, splines)
 
     def save(self, path: PathLike, force: bool = False) -> None:
         text = msgspec.json.format(msgspec.json.encode(self), indent=2).decode()
@@ -136,7 +162,7 @@ def read_signature(source: PathLike | Signature) -> Signature:
         raise InputError(f"{source} is not a signature, or is cut short: {error}") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError(f'{source} is not a signature: it lacks "format": "{FORMAT}"')
-    if (version := document.get("format_version")) != FORMAT_VERSION:
+    if (version := document.get("format_version")) not in range(1, FORMAT_VERSION + 1):
         newer = isinstance(version, int) and version > FORMAT_VERSION
         cause = f"is in signature format {version}, newer than this msengine reads; upgrade it"
         raise InputError(f"{source} {cause if newer else f'needs a format_version of {FORMAT_VERSION}'}")

@@ -54,6 +54,8 @@ def validate(
     build: bool = False,
     cutoff: str = "frozen",
     prevalence: float | None = None,
+    comparable: bool = False,
+    allow_absent: bool = False,
     samples: SheetLike | None = None,
     where: str | Sequence[str] = (),
     bootstraps: int = 1000,
@@ -89,7 +91,7 @@ def validate(
         raise InputError("--prevalence needs a signature that gives probabilities")
     columns = [*plan.adjusters, *plan.comparators, *plan.confounders, *filter(None, [treatment])]
     columns += [name for outcome in endpoints for name in outcome.columns]
-    scored = score_stores(frozen, cohorts, control, samples, columns)
+    scored = score_stores(frozen, cohorts, control, samples, columns, comparable, allow_absent)
     studies = [study_endpoint(scored, outcome, plan, jobs) for outcome in endpoints]
     found = [findings for study in studies for findings in study]
 
@@ -106,7 +108,7 @@ def validate(
         "endpoints": [findings.summary for findings in found],
         "notes": list(dict.fromkeys(scored.notes + notes)),
     }
-    return Validation(frozen, summary, found)
+    return Validation(scored.signature, summary, found)
 
 
 def _rungs(covariates: Names) -> dict[str, list[str]]:

@@ -12,7 +12,7 @@ from builders import EXPECTED
 from msengine import Label, Signature, Survival
 from msengine.covariates import Design
 from msengine.outcomes import Response
-from msengine.signature import LinearTerm, SurvivalLink
+from msengine.signature import SurvivalLink, Term
 from msengine.stats.classification import decision_curve
 from msengine.stats.discrimination import delong_auc, idi
 from msengine.stats.regression import fit_regression
@@ -22,7 +22,7 @@ R = json.loads((EXPECTED / "studies.json").read_text())
 
 
 def signature(weights, link=None):
-    return Signature(terms=tuple(LinearTerm(name, weight) for name, weight in weights.items()), cutoff=0, link=link)
+    return Signature(terms=tuple(Term(name, weight) for name, weight in weights.items()), cutoff=0, link=link)
 
 
 def small():

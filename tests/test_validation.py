@@ -9,11 +9,11 @@ import pytest
 import msengine
 from builders import matrix_of, survival_matrix
 from msengine import InputError, Label, Resampling, Signature, Survival
-from msengine.signature import LinearTerm
+from msengine.signature import Term
 
 SURVIVAL, CASE = Survival("time", "event"), Label("case", "1")
 QUICK = Resampling(repeats=2, shuffles=0)
-FIRST = Signature(terms=(LinearTerm("f0", 1.0),), cutoff=0)
+FIRST = Signature(terms=(Term("f0", 1.0),), cutoff=0)
 
 
 def with_columns(matrix, **columns):

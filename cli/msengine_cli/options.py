@@ -44,6 +44,12 @@ Confounders = Annotated[
     str, Option(metavar="COL,...", help="Test how well these alone predict. [default: plate, day, site, storage...]")
 ]
 Prevalence = Annotated[float | None, Option(help="The prevalence that probabilities assume.")]
+Comparable = Annotated[
+    bool, Option("--comparable", help="Declare that this NPX run is on the training scale, though not bridged.")
+]
+AllowAbsent = Annotated[
+    bool, Option("--allow-absent", help="Score with the features that the input has; the scores then only rank.")
+]
 
 Time = Annotated[str | None, Option(metavar="COL", help="Column of follow-up times.")]
 Event = Annotated[str | None, Option(metavar="COL", help="Column of events: 1/0, yes/no or dead/alive.")]

@@ -76,6 +76,8 @@ def score_stores(
     control: StoreLike | None,
     samples: SheetLike | None,
     columns: Names,
+    comparable: bool,
+    allow_absent: bool,
 ) -> Scored:
     """Several stores are pooled, under the column `cohort`. `columns` may be features of an imported table."""
     every = [*stores] if control is None else [*stores, control]
