@@ -10,7 +10,8 @@ import msengine
 
 from . import options as opt
 from .console import report
-from .wording import table_lines, validation_lines
+from .validation_wording import validation_lines
+from .wording import table_lines
 
 
 def validate(
