@@ -1,8 +1,13 @@
 """False discovery rates, and the number of independent tests."""
 
+from functools import cache
+
 import numpy as np
 
 from msengine_kernels.jit import Array
+
+FEWEST_FOR_STOREY = 100  # tests; with fewer, the estimated share of nulls has a standard error above 0.2
+_LAMBDAS = 0.05 + 0.05 * np.arange(19)
 
 
 def benjamini_hochberg(p: Array) -> Array:
@@ -11,6 +16,37 @@ def benjamini_hochberg(p: Array) -> Array:
     q = np.full(len(p), np.nan)
     q[order] = np.minimum.accumulate((p[order] * len(order) / np.arange(1, len(order) + 1))[::-1])[::-1]
     return q
+
+
+def storey(p: Array, threshold: float | None = None) -> Array:
+    """Storey's q-values: BH's, times the share of nulls."""
+    return null_share(p, threshold) * benjamini_hochberg(p)
+
+
+def null_share(p: Array, threshold: float | None = None) -> float:
+    """Storey's pi0, at one `threshold` (his lambda) or else smoothed over 0.05 to 0.95 as the qvalue package does.
+
+    It is 1, which makes q BH's, where there is too little to go on: few tests, or no p near 1.
+    """
+    p = p[~np.isnan(p)]
+    lambdas = _LAMBDAS if threshold is None else np.array([threshold])
+    if not (p >= lambdas[-1]).any() or (threshold is None and len(p) < FEWEST_FOR_STOREY):
+        return 1.0
+    shares = (p[:, None] >= lambdas).mean(axis=0) / (1 - lambdas)
+    share = shares[0] if threshold is not None else _last_of_smooth() @ shares
+    return float(share) if 0 < share < 1 else 1.0
+
+
+@cache
+def _last_of_smooth() -> Array:
+    """The weights that give the last value of a cubic smoothing spline with 3 degrees of freedom, on even knots."""
+    from scipy.optimize import brentq
+
+    bends, inner = np.diff(np.eye(len(_LAMBDAS)), 2, axis=0), len(_LAMBDAS) - 2
+    overlaps = 4 * np.eye(inner) + np.eye(inner, k=1) + np.eye(inner, k=-1)
+    roughness, shapes = np.linalg.eigh(bends.T @ np.linalg.solve(overlaps, bends))
+    penalty = brentq(lambda weight: (1 / (1 + weight * roughness)).sum() - 3, 0, 1e6)
+    return shapes @ (shapes[-1] / (1 + penalty * roughness))
 
 
 def effective_tests(features: Array) -> int:
