@@ -7,7 +7,7 @@ from .errors import InputError as InputError
 from .version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from .clinical.nodules import risk as risk
+    from .clinical.risk_models import risk as risk
     from .describing import info as info
     from .exporting import export as export
     from .fitting import fit as fit
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that a command pays only for the libraries it needs.
 _EXPORTS = {
-    "clinical.nodules": ["risk"],
+    "clinical.risk_models": ["risk"],
     "describing": ["info"],
     "exporting": ["export"],
     "fitting": ["fit"],

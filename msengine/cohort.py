@@ -9,7 +9,7 @@ import pandas as pd
 
 from msengine_kernels.jit import Array
 
-from .clinical.nodules import MODELS, nodule_risk
+from .clinical.risk_models import MODELS, model_risk
 from .covariates import Design, Names, column_name, covariate, covariate_notes, split_names
 from .errors import InputError, listing
 from .matrix import FeatureMatrix
@@ -112,7 +112,7 @@ def read_covariates(matrix: FeatureMatrix, names: Names) -> pd.DataFrame:
     columns = []
     for name in split_names(names):
         if name.lower() in MODELS and find_column(matrix.rows, name) is None:
-            chance = nodule_risk(name.lower(), matrix.rows, matrix.conflicts).set_index("sample")["risk"]
+            chance = model_risk(name.lower(), matrix.rows, matrix.conflicts)
             columns.append(np.log(chance / (1 - chance)).rename(name.lower()))
         else:
             columns.append(covariate(sample_column(matrix, column_name(name)), name))

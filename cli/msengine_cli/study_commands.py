@@ -13,6 +13,14 @@ from .console import report
 from .validation_wording import validation_lines
 from .wording import table_lines
 
+Criteria = Annotated[
+    str, Option(metavar="smoking|full", help="The screening criteria's smoking part, or with age and years quit too.")
+]
+RaceCoefficient = Annotated[
+    str | None,
+    Option(metavar="american-indian|pacific-islander", help="The group that has PLCOm2012's disputed coefficient."),
+]
+
 
 def validate(
     signature: Annotated[Path, Argument(metavar="SIGNATURE")],
@@ -29,7 +37,9 @@ def validate(
         Option(metavar="[NAME=]COL,...", help="Adjust for these. For a label, each use is a rung of the ladder."),
     ] = None,
     build: Annotated[bool, Option("--build", help="Select among the covariates, as the erlotinib paper did.")] = False,
-    comparators: Annotated[str, Option(metavar="mayo|va|COL,...", help="Fixed predictors to compare with.")] = "",
+    comparators: Annotated[
+        str, Option(metavar="plcom2012|mayo|va|COL,...", help="Fixed predictors to compare with.")
+    ] = "",
     treatment: Annotated[str | None, Option(metavar="COL", help="Test the score's interaction with this.")] = None,
     control: Annotated[Path | None, Option(metavar="STORE", help="An untreated cohort, for that test.")] = None,
     confounders: opt.Confounders = "",
@@ -81,18 +91,21 @@ def validate(
 
 
 def risk(
-    model: Annotated[str, Argument(metavar="mayo|va")],
+    model: Annotated[str, Argument(metavar="plcom2012|mayo|va")],
     sheet: Annotated[Path, Argument(metavar="SHEET")],
     output: opt.OptionalOutput = None,
+    criteria: Criteria = "smoking",
+    race_coefficient: RaceCoefficient = None,
     columns: opt.Columns = None,
     force: opt.Force = False,
     as_json: opt.Json = False,
 ) -> None:
-    """Give each lung nodule's risk by a published clinical model."""
+    """Give the risk of lung cancer, or of a nodule, by a published clinical model."""
     opt.check_outputs(output, None, force, [sheet])
-    table = msengine.risk(model, msengine.read_sheet(sheet, opt.roles_from(columns)))
+    people = msengine.read_sheet(sheet, opt.roles_from(columns))
+    table = msengine.risk(model, people, criteria=criteria, race_coefficient=race_coefficient)
     if output:
         msengine.write_table(table, output, force)
     withheld, rows = int(table["risk"].isna().sum()), table.to_dict("records")
     lines = [f"{len(rows) - withheld} risks, {withheld} withheld", *table_lines(rows, 15 if output else len(rows))]
-    report({"model": model, "withheld": withheld, "samples": rows}, lines, [], as_json, output)
+    report({"model": model, "withheld": withheld, "samples": rows}, lines, people.notes, as_json, output)

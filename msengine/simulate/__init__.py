@@ -1,6 +1,20 @@
 """Cohorts with a known truth."""
 
+from .biobank import Biobank, make_biobank, simulate_biobank
 from .instrument import Instrument
+from .pairs import simulate_pairs
+from .small import make_small, simulate_small
 from .study import Study, make_study, simulate
 
-__all__ = ["Instrument", "Study", "make_study", "simulate"]
+__all__ = [
+    "Biobank",
+    "Instrument",
+    "Study",
+    "make_biobank",
+    "make_small",
+    "make_study",
+    "simulate",
+    "simulate_biobank",
+    "simulate_pairs",
+    "simulate_small",
+]

@@ -15,6 +15,7 @@ from ..errors import InputError
 from ..output import PathLike
 from ..readers.spectrum import Spectrum
 from ..spectra.settings import HAEMOGLOBIN, SERUM_CALIBRANTS
+from .folder import study_folder
 from .instrument import Instrument
 
 _MARKERS = 6  # for survival, and as many again for diagnosis
@@ -130,11 +131,9 @@ def write_spectrum(spectrum: Spectrum, path: Path) -> None:
 
 def simulate(folder: PathLike, study: Study | None = None, *, held_out: int = 0, force: bool = False) -> Study:
     """Write spectra/, samples.csv and the truth. The last `held_out` patients go to new/ and new_samples.csv."""
-    root, study = Path(folder), study or make_study()
+    root, study = study_folder(folder, force), study or make_study()
     if not 0 <= held_out < len(study.patients):
         raise InputError(f"cannot hold out {held_out} of {len(study.patients)} patients")
-    if root.exists() and any(root.iterdir()) and not force:
-        raise InputError(f"{root} is not empty; use --force to write into it")
     sheet = study.sheet
     is_new = sheet.index >= len(sheet) - held_out * study.replicates
     for stale in (*root.glob("spectra/S*_*.txt"), *root.glob("new/S*_*.txt")):
