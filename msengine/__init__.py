@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from .table_writer import write_table as write_table
     from .validating import validate as validate
     from .validation.resampling import Resampling as Resampling
+    from .validation.screening_study import Screening as Screening
 
 # Imported on first use, so that a command pays only for the libraries it needs.
 _EXPORTS = {
@@ -59,6 +60,7 @@ _EXPORTS = {
     "table_writer": ["write_table"],
     "validating": ["validate"],
     "validation.resampling": ["Resampling"],
+    "validation.screening_study": ["Screening"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from .clinical.risk_factors import FACTORS
 from .covariates import Names, split_names
 from .errors import InputError
 from .matrix import FeatureMatrix
@@ -19,6 +20,7 @@ from .signature import LogisticLink, Signature, read_signature
 from .store import StoreLike
 from .validation.endpoint import Plan, study_endpoint
 from .validation.findings import Findings
+from .validation.screening_study import Screening
 from .validation.subjects import score_stores
 
 
@@ -58,6 +60,9 @@ def validate(
     allow_absent: bool = False,
     samples: SheetLike | None = None,
     where: str | Sequence[str] = (),
+    screening: bool | Screening = False,
+    weights: str | None = None,
+    subgroups: Names = (),
     bootstraps: int = 1000,
     seed: int = 0,
     jobs: int | None = None,
@@ -66,6 +71,7 @@ def validate(
 
     For a label, each item of `covariates` is a rung of the ladder, as in ["clinical=age,sex", "size"].
     A `treatment` column or a `control` store tests whether the score's effect depends on treatment.
+    `screening` compares it with PLCOm2012 and the trials' criteria. `weights` is a column of sampling weights.
     """
     frozen = read_signature(signature)
     cohorts = [stores] if isinstance(stores, str | os.PathLike | FeatureMatrix) else list(stores)
@@ -82,6 +88,9 @@ def validate(
         conditions,
         bootstraps,
         seed,
+        weights,
+        split_names(subgroups),
+        Screening() if screening is True else screening or None,
     )
     if cutoff not in ("frozen", "median") or bootstraps < 1 or (treatment and control is not None):
         raise InputError(
@@ -89,7 +98,14 @@ def validate(
         )
     if prevalence is not None and not isinstance(frozen.link, LogisticLink):
         raise InputError("--prevalence needs a signature that gives probabilities")
-    columns = [*plan.adjusters, *plan.comparators, *plan.confounders, *filter(None, [treatment])]
+    columns = [
+        *plan.adjusters,
+        *plan.comparators,
+        *plan.confounders,
+        *plan.subgroups,
+        *filter(None, [treatment, weights]),
+    ]
+    columns += FACTORS if screening else ()
     columns += [name for outcome in endpoints for name in outcome.columns]
     scored = score_stores(frozen, cohorts, control, samples, columns, comparable, allow_absent)
     studies = [study_endpoint(scored, outcome, plan, jobs) for outcome in endpoints]

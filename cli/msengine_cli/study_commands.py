@@ -47,6 +47,16 @@ def validate(
     prevalence: opt.Prevalence = None,
     comparable: opt.Comparable = False,
     allow_absent: opt.AllowAbsent = False,
+    screening: Annotated[
+        bool, Option("--screening", help="Compare with PLCOm2012 and the lung screening criteria.")
+    ] = False,
+    criteria: Criteria = "smoking",
+    imputations: Annotated[
+        int, Option(help="Of missing risk factors, for --screening; 0 leaves such people out.")
+    ] = 20,
+    race_coefficient: RaceCoefficient = None,
+    weights: Annotated[str | None, Option(metavar="COL", help="Sampling weights, for a case-control cohort.")] = None,
+    subgroups: Annotated[list[str] | None, Option(metavar="COL,...", help="Study the score within these.")] = None,
     bootstraps: Annotated[int, Option(min=1, help="Resamples for the ladder.")] = 1000,
     page: opt.Report = None,
     samples: opt.Samples = None,
@@ -64,6 +74,9 @@ def validate(
         opt.outcome_from(t or None, e or None, horizon, label, positive, negative)
         for t, e in zip(times, events, strict=True)
     ]
+    comparison = msengine.Screening(criteria, imputations, race_coefficient)
+    if not screening and comparison != msengine.Screening():
+        raise typer.BadParameter("--criteria, --imputations and --race-coefficient need --screening")
     opt.check_outputs(None, page, force, [signature, *stores, control, samples])
     result = msengine.validate(
         signature,
@@ -81,6 +94,9 @@ def validate(
         allow_absent=allow_absent,
         samples=opt.sheet_from(samples, columns),
         where=where or (),
+        screening=screening and comparison,
+        weights=weights,
+        subgroups=subgroups or (),
         bootstraps=bootstraps,
         seed=seed,
         jobs=jobs,

@@ -21,6 +21,7 @@ def validation_lines(summary: dict[str, Any]) -> Iterator[str]:
         yield (
             f"{kind} on {found['endpoint']}: {found['patients']} patients, {found['events']} "
             f"{'events' if survival else 'cases'}"
+            + (f", weighted by {found['weights']['column']}" if "weights" in found else "")
         )
         ratio = "hazard_ratio" if survival else "odds_ratio"
         words = ratio.replace("_", " ").capitalize()
@@ -47,3 +48,27 @@ def validation_lines(summary: dict[str, Any]) -> Iterator[str]:
             yield from table_lines([{key: row.get(key) for key in ladder} for row in found["ladder"]])
         for key in ("comparators", "model_building", "cohorts"):
             yield from table_lines(found[key]) if key in found else ()
+        if paired := found.get("paired"):
+            counts = f"{paired['higher_in_case']} of {paired['pairs']} pairs"
+            yield f"  Higher in the case sample in {counts}: signed-rank p = {_cell(paired['signed_rank_p'])}"
+        for key, title in (("subgroups", "Subgroups"), ("subgroup_tests", "Scores between levels")):
+            if found.get(key):
+                yield f"  {title}:"
+                yield from table_lines(found[key], len(found[key]))
+        if "screening" in found:
+            yield from _screening_lines(found["screening"])
+
+
+def _screening_lines(found: dict[str, Any]) -> Iterator[str]:
+    pooled = f", pooled over {found['imputations']} imputations" * bool(found["imputations"])
+    yield f"Screening, in {found['patients']} ever-smokers with {found['events']} cases{pooled}"
+    yield "  The combination's AUC is cross-validated:"
+    yield from table_lines(found["models"])
+    yield "  Differences in AUC (DeLong):"
+    yield from table_lines(found["contrasts"])
+    yield "  Sensitivity when selecting as many people as the criterion (p against it):"
+    rows: dict[str, dict[str, str]] = {}
+    for row in found["criteria"]:
+        cells = rows.setdefault(row["criterion"], {"rule": row["criterion"], "selects": f"{row['selected_share']:.1%}"})
+        cells[row["model"]] = f"{row['sensitivity']:.1%}" + (f" ({_cell(row['p'])})" if "p" in row else "")
+    yield from table_lines(list(rows.values()))

@@ -33,9 +33,7 @@ def plco_risk(factors: RiskFactors) -> pd.DataFrame:
     """Where the race coefficient is disputed, the risk is given both with and without it."""
     reasons = factors.barred.copy()
     for name, column in factors.values.items():
-        reasons[((reasons == "") | (factors.disputed & (reasons == factors.barred))) & column.isna()] = (
-            f"{name} is missing"
-        )
+        reasons[((factors.barred == "") | factors.disputed) & column.isna()] = f"{name} is missing"
     log_odds, applies = plco_log_odds(factors.values), reasons == ""
     table = pd.DataFrame(
         {

@@ -20,7 +20,6 @@ FACTORS = (
 RACE_COEFFICIENTS = {"white": 0.0, "black": 0.3944778, "hispanic": -0.7434744, "asian": -0.466585}
 # Published implementations disagree on which of these groups has the coefficient. The other has 0.
 DISPUTED_GROUPS, DISPUTED_COEFFICIENT = ("american-indian", "pacific-islander"), 1.027152
-NEVER_SMOKED = "never smoked, and the model is for ever-smokers"
 
 _OTHER_NAMES = {
     "race": ("ethnicity", "race ethnicity"),
@@ -87,7 +86,7 @@ def read_risk_factors(
     read = {
         "race": race.map(coefficients).to_numpy(np.float64),
         "education": _education(columns["education"]),
-        "current_smoker": status.map({"current": 1, "former": 0}).to_numpy(np.float64),
+        "current_smoker": status.map({"current": 1, "former": 0, "not current": 0}).to_numpy(np.float64),
     }
     for name in set(FACTORS) - set(read):
         known = columns[name].where(_recognised(columns[name], {}).notna(), None)
@@ -99,9 +98,13 @@ def read_risk_factors(
     barred[race.notna() & values["race"].isna()] = "race is none of the model's groups"
     _bar_implausible(values, barred)
     never = (status == "never") | (values["cigarettes_per_day"] == 0) | (values["years_smoked"] == 0)
+    smoked = status.isin(("current", "former")) | (values[list(FACTORS[-3:])] > 0).any(axis=1)
     if ever := find_column(rows, "ever_smoker"):
-        never |= folded_text(rows[ever]).isin(("0", "no", "n", "false", "never")).to_numpy()
-    barred[never] = NEVER_SMOKED
+        answers = _recognised(rows.set_index("sample")[ever], {"no": "0|no?|false|never", "yes": "1|y|yes|true|ever"})
+        never, smoked = never | (answers == "no"), smoked | (answers == "yes")
+    # A never-smoker's history is often left blank, and must not be imputed.
+    barred[~smoked & (barred == "")] = "the smoking history is missing, so this may be a never-smoker"
+    barred[never] = "never smoked, and the model is for ever-smokers"
     values.loc[never, ["cigarettes_per_day", "years_smoked"]] = 0.0
     disputed = race.isin(DISPUTED_GROUPS).to_numpy() & (barred == "") & (race_coefficient is None)
     barred[disputed] = (
@@ -164,5 +167,5 @@ def _smoking_status(column: pd.Series) -> pd.Series:
     other = status.notna() & ~status.isin(_SMOKING)
     if other.any() and "current" not in str(column.name).casefold():
         raise InputError(f"{column.name} holds {listing(status[other].unique())}; write current, former or never")
-    status[other] = np.where(yes_or_no(status[other]) == 1, "current", "former")
+    status[other] = np.where(yes_or_no(status[other]) == 1, "current", "not current")
     return status

@@ -138,7 +138,35 @@ _BY_TABLE = {
         "DeLong's, shifted by the optimism. IDI and continuous NRI are descriptive."
     ),
     "interaction": "The score by treatment interaction was tested by the likelihood ratio.",
+    "pairs": "Scores of a patient's case and control samples were compared by Wilcoxon's signed-rank test.",
+    "subgroups": (
+        "Accuracy was estimated within levels of {subgroups}, and scores were compared between levels by rank-sum or "
+        "Kruskal-Wallis tests."
+    ),
 }
+_WEIGHTED = (
+    "Estimates were weighted by the sampling weights in {weights}. Their variances are linearised, with cases and "
+    "controls as strata; where weights differ, intervals of proportions use the effective sample size."
+)
+
+
+def _screening_text(found: dict[str, Any], settings: dict[str, Any]) -> str:
+    criteria = "smoking criteria" if settings["screening"]["criteria"] == "smoking" else "full eligibility rules"
+    test = "a Wald test that allows for the estimated cut-off" if settings["weights"] else "McNemar's test"
+    text = (
+        f"In {found['patients']:,} ever-smokers, the score was compared with PLCOm2012 and with a logistic combination "
+        f"of both, cross-validated in {found['folds']} folds, by DeLong's paired test. Sensitivities were "
+        "compared with "
+        f"those of the {criteria} of NLST, USPSTF 2021, ITALUNG, NELSON and DEPISCAN, at cut-offs that select as many "
+        f"people, by {test} (with an exact test for fewer than 25 discordant cases)."
+    )
+    if found["imputations"]:
+        text += (
+            f" Missing risk factors were imputed {found['imputations']} times by chained equations with "
+            "predictive mean "
+            "matching on the other factors, the outcome and the score, and results were pooled by Rubin's rules."
+        )
+    return text
 
 
 def validation_text(endpoints: list["Findings"], settings: dict[str, Any]) -> str:
@@ -163,9 +191,14 @@ def validation_text(endpoints: list["Findings"], settings: dict[str, Any]) -> st
         "prevalence": f"{endpoints[0].summary.get('assumed_prevalence', 0):.3g}",
         "covariates": ", ".join(name for names in settings["covariates"].values() for name in names),
         "comparators": ", ".join(settings["comparators"]),
+        "subgroups": ", ".join(settings["subgroups"]),
         "bootstraps": f"{settings['bootstraps']:,}",
     }
     sentences += [text.format(**words) for key, text in _BY_TABLE.items() if any(key in f.tables for f in endpoints)]
+    sentences += dict.fromkeys(
+        _screening_text(f.summary["screening"], settings) for f in endpoints if "screening" in f.summary
+    )
+    sentences += [_WEIGHTED.format(**settings)] * bool(settings["weights"])
     return " ".join(sentences) + " Intervals are 95%, and tests two-sided. "
 
 

@@ -90,8 +90,13 @@ def draw_decision_curve(figure: Figure, table: pd.DataFrame) -> None:
         colour = GREY if name == "treat all" else COLOURS[number % 7]
         axes.plot(benefit, color=colour, linewidth=1.3, label=f" {name[:36]}")
     axes.axhline(0, color="black", label=" treat none")
-    top = max(benefits.max(axis=None), 0.01)
-    axes.set(xlabel="risk threshold", ylabel="net benefit", xlim=(0, 1), ylim=(-0.15 * top, 1.3 * top))
+    top = max(benefits.max(axis=None), 0.001)
+    axes.set(
+        xlabel="risk threshold",
+        ylabel="net benefit",
+        xlim=(0, round(benefits.index.max(), 1)),
+        ylim=(-0.15 * top, 1.3 * top),
+    )
     axes.legend(loc="upper right")
 
 

@@ -11,6 +11,7 @@ from . import study_figures as draw
 from .cohort_section import add_cohort
 from .document import Document
 from .methods_text import closing_text, signature_text, validation_text
+from .screening_section import add_screening, add_subgroups
 
 _TITLES = {
     "validation": "Validation",
@@ -46,6 +47,8 @@ def write_validation_page(result: Validation, path: PathLike, force: bool) -> No
             )
         if "cohorts" in findings.tables:
             page.table("cohorts", findings.tables["cohorts"], "Each cohort alone.")
+        add_screening(page, findings)
+        add_subgroups(page, findings)
         add_cohort(page, findings.tables["flow"], findings.tables["characteristics"], findings.summary["confounding"])
     _scores(page, result.endpoints[0], result.signature.cutoff)
     page.heading("Methods")
@@ -85,12 +88,9 @@ def _table(page: Document, findings: Findings, name: str, caption: str, hide: tu
 def _adjusted(page: Document, findings: Findings, ratio: str) -> None:
     if adjusted := findings.summary.get("adjusted"):
         caption = f"The multivariable model, in {adjusted['patients']} patients. Numbers are per unit."
-        _table(
-            page,
-            findings,
-            "adjusted",
-            f"{caption} Adding the score: likelihood-ratio p = {shown(adjusted['likelihood_ratio_p'])}.",
-        )
+        if p := shown(adjusted["likelihood_ratio_p"]):
+            caption += f" Adding the score: likelihood-ratio p = {p}."
+        _table(page, findings, "adjusted", caption)
         per_sd = findings.tables["adjusted"].copy()
         bounds = per_sd["beta"][0] + np.array([0, -Z95, Z95]) * per_sd["se"][0]
         per_sd.loc[0, [ratio, "low", "high"]] = np.exp((bounds * findings.summary["score_sd"]).clip(-50, 50))
@@ -152,6 +152,8 @@ def _survival(page: Document, findings: Findings) -> None:
 def _diagnosis(page: Document, findings: Findings) -> None:
     summary = findings.summary
     page.heading(f"Diagnosis: {findings.name}")
+    if weights := summary.get("weights"):
+        page.text(f"Weighted by {weights['column']}, to stand for {shown(weights['population'])} people.")
     tiles: dict[str, float | None] = {}
     for key, label in {
         "auc": "AUC",

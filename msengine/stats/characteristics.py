@@ -39,7 +39,7 @@ def characteristics(table: pd.DataFrame, group: Array) -> pd.DataFrame:
                 cells = {
                     label: f"{count[label]:.0f} ({count[label] / max(parts[label].sum(), 1):.0%})" for label in parts
                 }
-                rows.append({"characteristic": name, "level": level, **cells, "p": p})
+                rows.append({"characteristic": name, "level": str(level), **cells, "p": p})
                 p = np.nan
         else:
             continue

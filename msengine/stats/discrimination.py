@@ -63,9 +63,12 @@ def harrell_c(score: Array, response: Response) -> Estimate:
     return Estimate(float(c), float(np.linalg.norm(concordant - c * comparable) / pairs))
 
 
-def _placements(score: Array, case: Array) -> Array:
-    concordant, comparable = _pairs_by_patient(score, Response(case))
-    return concordant / comparable
+def _placements(score: Array, case: Array, weights: Array) -> Array:
+    """The share of the other class that each person is rightly ordered against, ties counting half."""
+    rank = np.unique(score, return_inverse=True)[1]
+    tallies = (np.bincount(rank, weights * group) for group in (case, ~case))
+    cases, controls = (((total := tally.cumsum()) - tally / 2)[rank] / total[-1] for tally in tallies)
+    return np.where(case, controls, 1 - cases)
 
 
 def _mean_variance(values: Array) -> float:
@@ -76,10 +79,20 @@ def _two_group_se(values: Array, case: Array) -> float:
     return (_mean_variance(values[case]) + _mean_variance(values[~case])) ** 0.5
 
 
-def delong_auc(score: Array, case: Array, minus: Array | None = None) -> Estimate:
+def design_se(influence: Array, case: Array) -> float:
+    """From each person's weighted influence on an estimate, when cases and controls are sampled separately."""
+    return sum(_mean_variance(influence[group] * group.sum()) for group in (case, ~case)) ** 0.5
+
+
+def delong_auc(score: Array, case: Array, minus: Array | None = None, weights: Array | None = None) -> Estimate:
     """The AUC with DeLong's standard error; or its gain over that of `minus`, on the same patients."""
-    placements = _placements(score, case) - (0 if minus is None else _placements(minus, case))
-    return Estimate(float(placements[case].mean()), _two_group_se(placements, case))
+    if case.all() or not case.any():
+        return Estimate(np.nan, np.nan)
+    weights = np.ones(len(case)) if weights is None else weights
+    placements = _placements(score, case, weights) - (0 if minus is None else _placements(minus, case, weights))
+    auc = float(np.average(placements[case], weights=weights[case]))
+    share = weights / np.where(case, weights[case].sum(), weights[~case].sum())
+    return Estimate(auc, design_se(share * (placements - auc), case))
 
 
 def idi(new: Array, old: Array, case: Array) -> Estimate:
@@ -94,8 +107,14 @@ def nri(new: Array, old: Array, case: Array) -> Estimate:
     return Estimate(float(moves[0].mean() - moves[1].mean()), sum(m.var() / len(m) for m in moves) ** 0.5)
 
 
-def roc_curve(score: Array, case: Array) -> pd.DataFrame:
+def share_above(values: Array, thresholds: Array, weights: Array) -> Array:
+    order = np.argsort(values)
+    passed = np.r_[0, weights[order].cumsum()]
+    return 1 - passed[np.searchsorted(values[order], thresholds, "right")] / passed[-1]
+
+
+def roc_curve(score: Array, case: Array, weights: Array | None = None) -> pd.DataFrame:
     """A row for each threshold: a score above it is called a case."""
-    thresholds = np.r_[np.unique(score)[::-1], -np.inf]
-    below = [np.searchsorted(np.sort(score[group]), thresholds, "right") / group.sum() for group in (case, ~case)]
-    return pd.DataFrame({"threshold": thresholds, "sensitivity": 1 - below[0], "specificity": below[1]})
+    thresholds, weights = np.r_[np.unique(score)[::-1], -np.inf], np.ones(len(case)) if weights is None else weights
+    found, false = (share_above(score[group], thresholds, weights[group]) for group in (case, ~case))
+    return pd.DataFrame({"threshold": thresholds, "sensitivity": found, "specificity": 1 - false})

@@ -13,6 +13,7 @@ from ..spectra.grid import Grid
 from ..spectra.trace_store import TraceStore
 from ..stats.characteristics import characteristics
 from ..stats.discrimination import delong_auc, harrell_c
+from ..stats.sampling import effective_size, weighted_quantile
 from ..store import open_store, read_store
 from .confounding import confounding
 from .findings import Findings
@@ -22,7 +23,13 @@ _MOST_TERMS, _MOST_PEAKS = 40, 12
 
 
 def describe_cohort(
-    findings: Findings, scored: Scored, subjects: Subjects, high: Array | None, confounders: list[str], seed: int
+    findings: Findings,
+    scored: Scored,
+    subjects: Subjects,
+    high: Array | None,
+    confounders: list[str],
+    seed: int,
+    weights: Array | None,
 ) -> None:
     signature, cohort, response, tables = scored.signature, subjects.cohort, subjects.response, findings.tables
     group = np.where(response.event, "cases", "controls")
@@ -34,22 +41,27 @@ def describe_cohort(
         tables["mean_spectra"] = spectra
     if quantiles := signature.score_quantiles:
         shares = np.linspace(0, 1, len(quantiles))
-        here = np.quantile(subjects.scores, shares)
+        here = weighted_quantile(subjects.scores, shares, weights)
         tables["shift"] = pd.DataFrame({"quantile": shares, "training": quantiles, "this_cohort": here})
-        findings.summary["shift"] = check_shift(signature, percentiles(signature, subjects.scores), findings.notes)
+        typical = subjects.scores
+        if weights is not None:  # as many evenly spaced scores of the population as the sample is worth
+            count = round(effective_size(weights))
+            typical = weighted_quantile(typical, (np.arange(count) + 0.5) / count, weights)
+        findings.summary["shift"] = check_shift(signature, percentiles(signature, typical), findings.notes)
     findings.summary["confounding"], warnings = confounding(cohort, confounders, seed)
     findings.notes += warnings
     if len(scored.stores) > 1:
-        tables["cohorts"] = _each_store(scored, subjects)
+        tables["cohorts"] = _each_store(scored, subjects, weights)
         findings.summary["cohorts"] = tables["cohorts"].to_dict("records")
 
 
-def _each_store(scored: Scored, subjects: Subjects) -> pd.DataFrame:
+def _each_store(scored: Scored, subjects: Subjects, weights: Array | None) -> pd.DataFrame:
     store, rows = scored.store_of_sample[subjects.rows[subjects.cohort.data.first_samples]], []
     for number in np.unique(store):
         scores, part = subjects.scores[store == number], subjects.response.take(store == number)
         has_auc = part.time is None and 0 < part.event.sum() < len(part)
-        accuracy = delong_auc(scores, part.event) if has_auc else harrell_c(scores, part)
+        theirs = None if weights is None else weights[store == number]
+        accuracy = delong_auc(scores, part.event, weights=theirs) if has_auc else harrell_c(scores, part)
         rows.append((scored.labels[number], len(part), int(part.event.sum()), accuracy.value, *accuracy.share_interval))
     metric = "auc" if subjects.response.time is None else "c_index"
     return pd.DataFrame(rows, columns=["cohort", "patients", "events", metric, "low", "high"])

@@ -9,14 +9,17 @@ import pandas as pd
 from msengine_kernels.jit import Array
 
 from ..covariates import split_names
-from ..errors import InputError
+from ..errors import InputError, listing
 from ..models.risk import probability
 from ..outcomes import Label, Outcome, Survival, fold
 from ..signature import LogisticLink, SurvivalLink
+from ..stats.sampling import weighted_quantile
 from .context import describe_cohort
 from .diagnostic_study import compare_with, diagnostic_study
-from .findings import Findings, treatment_interaction
+from .findings import Findings, adjusted_model, complete_cases, treatment_interaction
 from .ladder import ladder
+from .screening_study import Screening, screening_study
+from .subgroups import paired_study, subgroup_study
 from .subjects import Scored, Subjects, select_subjects
 from .survival_study import survival_calibration, survival_study
 
@@ -35,6 +38,9 @@ class Plan:
     where: list[str]
     bootstraps: int
     seed: int
+    weights: str | None
+    subgroups: list[str]
+    screening: Screening | None
 
     @property
     def adjusters(self) -> list[str]:
@@ -43,8 +49,12 @@ class Plan:
 
 def study_endpoint(scored: Scored, outcome: Outcome, plan: Plan, jobs: int | None) -> list[Findings]:
     """One study; or two, when a survival signature is given a horizon."""
+    if isinstance(outcome, Survival) and outcome.horizon is None and (plan.weights or plan.screening):
+        raise InputError("--screening and --weights need a label, or a horizon")
+    if plan.weights and (plan.treatment or scored.is_control.any()):
+        raise InputError("the test of treatment takes no weights; run it without --weights")
     is_survival = isinstance(outcome, Survival) and (
-        outcome.horizon is None or isinstance(scored.signature.link, SurvivalLink)
+        outcome.horizon is None or (isinstance(scored.signature.link, SurvivalLink) and not plan.weights)
     )
     if plan.build and not is_survival:
         raise InputError("--build is for survival; for a label, repeat --covariates to make a ladder")
@@ -57,6 +67,8 @@ def study_endpoint(scored: Scored, outcome: Outcome, plan: Plan, jobs: int | Non
         try:
             studies.append(_study(scored, outcome, None, plan, jobs))
         except InputError as error:
+            if plan.screening:
+                raise
             studies[0].notes.append(f"the event by {outcome.horizon:g} was not studied: {error}")
     return studies
 
@@ -64,19 +76,23 @@ def study_endpoint(scored: Scored, outcome: Outcome, plan: Plan, jobs: int | Non
 def _study(scored: Scored, outcome: Outcome, horizon: float | None, plan: Plan, jobs: int | None) -> Findings:
     subjects, link = select_subjects(scored, outcome, plan.where, scored.is_control), scored.signature.link
     findings = Findings(_name(outcome), notes=subjects.cohort.notes)
-    cutoff = float(np.median(subjects.scores)) if plan.cutoff == "median" else scored.signature.cutoff
+    weights = _weights(findings, subjects, plan.weights)
+    cutoff = (
+        float(weighted_quantile(subjects.scores, 0.5, weights)) if plan.cutoff == "median" else scored.signature.cutoff
+    )
     high = None if cutoff is None else subjects.scores > cutoff
     findings.summary = {"endpoint": findings.name, **_counts(scored, subjects, findings.notes), "cutoff": cutoff}
+    if weights is not None:
+        findings.summary["weights"] = {"column": plan.weights, "population": float(weights.sum())}
     if high is None or high.all() or not high.any():
         findings.notes.append(
             "the signature's cut-off is absent, or puts everyone in one group; --cutoff median splits this cohort"
         )
     if subjects.response.time is None:
-        diagnostic_study(findings, subjects, high, _probabilities(scored, subjects, outcome, plan, findings))
-        if plan.comparators:
-            compare_with(findings, subjects, subjects.covariates(plan.comparators))
-        if rungs := {name: subjects.covariates(names) for name, names in plan.covariates.items()}:
-            ladder(findings, subjects, rungs, plan.bootstraps, plan.seed, jobs)
+        risk = _probabilities(scored, subjects, outcome, plan, findings, weights)
+        diagnostic_study(findings, subjects, high, risk, weights)
+        _against_others(findings, subjects, plan, weights, jobs)
+        paired_study(findings, subjects)
     else:
         survival_study(findings, subjects, high, subjects.covariates(plan.adjusters), plan.build)
         if isinstance(link, SurvivalLink) and _calibrates(scored, outcome, horizon, findings.notes):
@@ -86,8 +102,40 @@ def _study(scored: Scored, outcome: Outcome, horizon: float | None, plan: Plan, 
     elif plan.treatment:
         arm = subjects.covariates([f"factor({plan.treatment})"]).iloc[:, 0]
         treatment_interaction(findings, subjects, arm, subjects.covariates(plan.adjusters))
-    describe_cohort(findings, scored, subjects, high, plan.confounders, plan.seed)
+    if plan.subgroups:
+        subgroup_study(findings, subjects, plan.subgroups, weights)
+    describe_cohort(findings, scored, subjects, high, plan.confounders, plan.seed, weights)
     return findings
+
+
+def _weights(findings: Findings, subjects: Subjects, name: str | None) -> Array | None:
+    if name is None:
+        return None
+    weights = pd.to_numeric(subjects.covariates([name]).iloc[:, 0], errors="coerce").to_numpy(np.float64)
+    if len(lacking := subjects.names[~(weights > 0)]):
+        raise InputError(f"the weight {name} must be a number above zero, and is not for sample {listing(lacking)}")
+    findings.notes.append(
+        f"figures are weighted by {name}; counts of people, the characteristics, the heat map, the confounding checks "
+        "and rank tests describe the sample as it is"
+    )
+    return weights
+
+
+def _against_others(
+    findings: Findings, subjects: Subjects, plan: Plan, weights: Array | None, jobs: int | None
+) -> None:
+    if plan.comparators:
+        compare_with(findings, subjects, subjects.covariates(plan.comparators), weights)
+    if plan.covariates and weights is None:
+        rungs = {name: subjects.covariates(names) for name, names in plan.covariates.items()}
+        ladder(findings, subjects, rungs, plan.bootstraps, plan.seed, jobs)
+    elif plan.covariates and weights is not None:
+        covariates = subjects.covariates(plan.adjusters)
+        complete, design, response = complete_cases(findings, subjects, covariates, "the adjusted model")
+        adjusted_model(findings, design, response, weights=weights[complete])
+        findings.notes.append("with weights there is no likelihood, so the adjusted model comes without a ladder")
+    if plan.screening:
+        screening_study(findings, subjects, weights, plan.screening, plan.seed, jobs)
 
 
 def _name(outcome: Outcome) -> str:
@@ -114,7 +162,7 @@ def _counts(scored: Scored, subjects: Subjects, notes: list[str]) -> dict[str, A
 
 
 def _probabilities(
-    scored: Scored, subjects: Subjects, outcome: Outcome, plan: Plan, findings: Findings
+    scored: Scored, subjects: Subjects, outcome: Outcome, plan: Plan, findings: Findings, weights: Array | None
 ) -> Array | None:
     """The signature's probabilities, if they are of this outcome."""
     link, trained = scored.signature.link, scored.signature.training.get("outcome", {}).get("horizon")
@@ -123,9 +171,10 @@ def _probabilities(
     if isinstance(outcome, Survival) and trained not in (None, outcome.horizon):
         findings.notes.append(f"no calibration, since the signature predicts an event by {trained:g}")
         return None
-    assumed, observed = link.prevalence if plan.prevalence is None else plan.prevalence, subjects.response.event.mean()
+    assumed = link.prevalence if plan.prevalence is None else plan.prevalence
+    observed = np.average(subjects.response.event, weights=weights)
     findings.summary["assumed_prevalence"] = assumed
-    if abs(assumed - observed) > 3 * np.sqrt(observed * (1 - observed) / len(subjects.scores)):
+    if abs(assumed - observed) > 3 * observed * np.sqrt((1 - observed) / subjects.response.event.sum()):
         findings.notes.append(
             f"the probabilities assume a prevalence of {assumed:.2g} and this cohort's is {observed:.2g}, which alone "
             f"spoils the calibration and decision curves; --prevalence {observed:.2g} takes that out"

@@ -12,6 +12,7 @@ from ..covariates import Design, covariate_notes
 from ..errors import InputError, listing
 from ..outcomes import Response
 from ..stats.regression import Regression, fit_regression
+from ..stats.sampling import fit_weighted, weighted_sd
 from .subjects import Subjects
 
 
@@ -39,17 +40,20 @@ def ratio_table(model: Regression, labels: list[str], response: Response) -> pd.
     )
 
 
-def score_ratios(findings: Findings, subjects: Subjects, high: Array | None) -> None:
+def score_ratios(findings: Findings, subjects: Subjects, high: Array | None, weights: Array | None = None) -> None:
     """The hazard or odds ratio per unit of score, per SD in this cohort, and between the groups."""
     scores, response, ratio = subjects.scores, subjects.response, ratio_name(subjects.response)
-    variables = {"": ("per unit", scores), "_per_sd": ("per SD", scores / scores.std(ddof=1))}
+    sd = weighted_sd(scores, weights)
+    variables = {"": ("per unit", scores), "_per_sd": ("per SD", scores / sd)}
     if high is not None:
         variables["_high_low"] = ("high against low", high)
-    rows = [ratio_table(fit_regression(x[:, None], response), [label], response) for label, x in variables.values()]
+    rows = [
+        ratio_table(fit_weighted(x[:, None], response, weights), [label], response) for label, x in variables.values()
+    ]
     table = findings.tables["score"] = pd.concat(rows, ignore_index=True)
     for ending, row in zip(variables, table.to_dict("records"), strict=True):
         findings.summary |= {ratio + ending: row[ratio], f"{ratio}{ending}_ci": [row["low"], row["high"]]}
-    findings.summary |= {"p": table["p"][0], "score_sd": scores.std(ddof=1)}
+    findings.summary |= {"p": table["p"][0], "score_sd": sd}
     if np.isnan(table["p"][0]):
         findings.notes.append("the score orders the patients perfectly, so its ratio is infinite and left blank")
 
@@ -78,8 +82,10 @@ def complete_cases(
     )
 
 
-def adjusted_model(findings: Findings, design: Design, response: Response, key: str = "adjusted") -> Regression:
-    model, ratio = fit_regression(design.values, response), ratio_name(response)
+def adjusted_model(
+    findings: Findings, design: Design, response: Response, key: str = "adjusted", weights: Array | None = None
+) -> Regression:
+    model, ratio = fit_weighted(design.values, response, weights), ratio_name(response)
     table = findings.tables[key] = ratio_table(model, design.labels, response)
     if not model.finite.all():
         names = listing(table["term"][~model.finite])
