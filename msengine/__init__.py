@@ -11,12 +11,12 @@ if TYPE_CHECKING:
     from .describing import info as info
     from .exporting import export as export
     from .fitting import fit as fit
+    from .importing import import_table as import_table
     from .matrix import FeatureMatrix as FeatureMatrix
     from .models.estimators import WFCCM as WFCCM
     from .models.estimators import CompoundCox as CompoundCox
     from .outcomes import Label as Label
     from .outcomes import Survival as Survival
-    from .readers.feature_table import import_table as import_table
     from .readers.sheet import read_sheet as read_sheet
     from .readers.spectra import read_spectrum as read_spectrum
     from .report.qc_page import qc as qc
@@ -45,7 +45,7 @@ _EXPORTS = {
     "matrix": ["FeatureMatrix"],
     "models.estimators": ["CompoundCox", "WFCCM"],
     "outcomes": ["Label", "Survival"],
-    "readers.feature_table": ["import_table"],
+    "importing": ["import_table"],
     "readers.sheet": ["read_sheet"],
     "readers.spectra": ["read_spectrum"],
     "report.qc_page": ["qc"],

@@ -15,14 +15,15 @@ from .spectra.recipe import Recipe
 # Row columns that describe one spectrum, and so have no meaning for a sample.
 SPECTRUM_COLUMNS = ("file", "status", "reason")
 QC_PREFIX = "qc_"
+NPX_SCALE = "npx-"  # how the scale_id of an Olink run begins
 
 
 @dataclass(frozen=True, eq=False)
 class FeatureMatrix:
     """Values of rows by features, NaN where missing, with a table for each side.
 
-    Values are comparable only under one `scale_id`: the hash of the Recipe, for spectra. A plain
-    table has none. `conflicts` names, by column, the samples whose replicates disagree in it.
+    Values are comparable only under one `scale_id`: the hash of the Recipe, for spectra, or of the NPX
+    run. A plain table has none. `conflicts` names, by column, the samples whose replicates disagree in it.
     """
 
     values: Array
@@ -55,16 +56,16 @@ class FeatureMatrix:
     @property
     def has_data(self) -> Array:
         """Which rows hold any value."""
-        return np.asarray(~np.isnan(self.values).all(axis=1))
+        return np.asarray(~np.isnan(np.fmax.reduce(self.values, axis=1, initial=np.nan)))
 
     def take(self, rows: Any = slice(None), features: Any = slice(None)) -> "FeatureMatrix":
-        """A part of the matrix, by positions or masks."""
+        """A part of the matrix, by positions or masks. It may share memory with the whole."""
         return replace(
             self,
-            values=self.values[rows][:, features],
+            values=_part(self.values, rows, features),
             rows=self.rows.iloc[rows].reset_index(drop=True),
             features=self.features.iloc[features].reset_index(drop=True),
-            layers={name: layer[rows][:, features] for name, layer in self.layers.items()},
+            layers={name: _part(layer, rows, features) for name, layer in self.layers.items()},
         )
 
     def by_sample(self) -> "FeatureMatrix":
@@ -105,6 +106,18 @@ class FeatureMatrix:
         """The values, indexed by `sample` (or `file`, per spectrum), with one column a feature."""
         key = "file" if self.level == "spectrum" else "sample"
         return pd.DataFrame(self.values, pd.Index(self.rows[key]), self.feature_names)
+
+
+def _part(array: Array, rows: Any, columns: Any) -> Array:
+    """At most one copy, and none along an axis that is kept whole."""
+    chosen = []
+    for index, length in zip((rows, columns), array.shape, strict=True):
+        positions = np.arange(length)[index]
+        whole = len(positions) == length and (np.diff(positions) == 1).all()
+        chosen.append(index if isinstance(index, slice) else slice(None) if whole else positions)
+    if isinstance(chosen[1], slice):
+        return array[tuple(chosen)]
+    return array[chosen[0]].take(chosen[1], axis=1) if isinstance(chosen[0], slice) else array[np.ix_(*chosen)]
 
 
 def merge_rows(rows: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, list[str]]]:

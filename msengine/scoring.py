@@ -15,7 +15,7 @@ from .matrix import FeatureMatrix
 from .models import risk
 from .output import PathLike
 from .provenance import source_name
-from .readers.feature_table import names_a_feature, read_feature_tables
+from .readers.feature_table import Layout, names_a_feature, read_feature_tables
 from .readers.sheet import SheetLike
 from .run_checks import check_references, check_shift, percentiles
 from .signature import LogisticLink, Signature, SurvivalLink, read_signature
@@ -108,7 +108,7 @@ def _stored_input(signature: Signature, inputs: Inputs | FeatureMatrix | pd.Data
     if isinstance(inputs, FeatureMatrix):
         return inputs
     if isinstance(inputs, pd.DataFrame):
-        return read_feature_tables([inputs], wanted=signature.features)
+        return read_feature_tables([inputs], Layout(wanted=signature.features))
     paths = as_paths(inputs)
     if any(is_store(path) for path in paths[:2]):
         if len(paths) > 1:
@@ -118,7 +118,7 @@ def _stored_input(signature: Signature, inputs: Inputs | FeatureMatrix | pd.Data
         return None
     if paths[0].is_dir():
         raise InputError(f"{paths[0]} is a folder, but this signature was fitted on a table and cannot score spectra")
-    return read_feature_tables(paths, wanted=signature.features)
+    return read_feature_tables(paths, Layout(wanted=signature.features))
 
 
 def _contributions(signature: Signature, applied: Applied, samples: pd.Series) -> pd.DataFrame:

@@ -65,7 +65,7 @@ def test_numbers_survive_any_separator(tmp_path_factory, numbers, marks):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("sample,a\nx,1\ny,<0.1\n", "'<0.1' for sample y"),
+        ("sample,a\nx,1\ny,low\n", "'low' for sample y"),
         ("sample,a\nx,1\ny,inf\n", "'inf' for sample y"),
         ("sample;a\nx;1,234\ny;12\n", "decimal comma or a thousands mark"),
         ("sample;a\nx;1,5\ny;1.5\n", "mixes"),
@@ -86,7 +86,7 @@ def test_clinical_columns_never_become_features(tmp_path):
     text = "sample,sex,age,days,x\na,F,61,10,1\nb,M,70,20,2\n"
     matrix = load(tmp_path, text, clinical=["Age"], samples=pd.DataFrame({"sample": ["b", "a"], "days": [20, 10]}))
     assert matrix.feature_names == ["x"]
-    assert matrix.rows.iloc[0].to_dict() == {"sample": "a", "sex": "F", "age": 61, "days": 10}
+    assert matrix.rows.drop(columns="source").iloc[0].to_dict() == {"sample": "a", "sex": "F", "age": 61, "days": 10}
 
 
 def test_names_stay_text_in_stores_and_spreadsheets(tmp_path):

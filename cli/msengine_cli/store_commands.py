@@ -57,16 +57,30 @@ def process(
 
 
 def import_tables(
-    tables: Annotated[list[Path], Argument(metavar="TABLE...", help="CSV, TSV, Excel or Parquet.")],
+    tables: Annotated[
+        list[Path], Argument(metavar="TABLE...", help="Olink files or plain tables: text, Excel or Parquet.")
+    ],
     output: opt.Output,
     samples: opt.Samples = None,
     columns: opt.Columns = None,
     clinical: Annotated[str, Option(metavar="COL,...", help="Columns of the table that are not features.")] = "",
     features_in_rows: Annotated[bool, Option("--features-in-rows", help="The table has a column a sample.")] = False,
+    values: Annotated[str | None, Option(metavar="linear|log2", help="Declare what the file's numbers are.")] = None,
+    transform: Annotated[str | None, Option(metavar="log2|exp2", help="Store log2(x), or 2^x.")] = None,
+    patient_pattern: Annotated[
+        str | None, Option(metavar="REGEX", help="Its first group, found in a sample's name, is the patient.")
+    ] = None,
+    controls: Annotated[str | None, Option(metavar="REGEX", help="Olink: the whole names of the controls.")] = None,
+    repeats: Annotated[
+        str, Option(metavar="refuse|separate|mean", help="Olink: for a sample that was measured twice.")
+    ] = "refuse",
+    below_limit: Annotated[str, Option(metavar="zero|half|limit", help="What a value such as <0.1 becomes.")] = "zero",
+    unit: Annotated[str | None, Option(metavar="ng/mL", help="Convert stated concentrations to this unit.")] = None,
+    jobs: opt.Jobs = None,
     force: opt.Force = False,
     as_json: opt.Json = False,
 ) -> None:
-    """Turn tables of features into a store."""
+    """Turn Olink files, or tables of features, into a store."""
     matrix = msengine.import_table(
         tables,
         output,
@@ -74,6 +88,14 @@ def import_tables(
         columns=opt.roles_from(columns),
         clinical=[name.strip() for name in clinical.split(",") if name.strip()],
         features_in_rows=features_in_rows,
+        values=values,
+        transform=transform,
+        patient_pattern=patient_pattern,
+        controls=controls,
+        repeats=repeats,
+        below_limit=below_limit,
+        unit=unit,
+        jobs=jobs,
         force=force,
     )
     summary = msengine.info(matrix) | {"output": str(output)}

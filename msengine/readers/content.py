@@ -2,16 +2,22 @@
 
 import io
 import os
+import re
 import zlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import IO, Any
-from zipfile import BadZipFile
+from typing import IO, Any, TypeAlias, cast
+from zipfile import BadZipFile, ZipFile
 
 from isal import igzip, isal_zlib
 
-from ..errors import InputError
+from ..errors import InputError, listing
 
 UNPACK_ERRORS: tuple[Any, ...] = (OSError, EOFError, zlib.error, isal_zlib.error, BadZipFile, InputError)
+MAX_TABLE_BYTES = 2 << 30
+EXCEL = (".xlsx", ".xlsm", ".xls", ".ods")
+Opener: TypeAlias = Callable[[], AbstractContextManager[IO[bytes]]]
 
 
 def unpacked(stream: IO[bytes], name: str) -> IO[bytes]:
@@ -36,6 +42,39 @@ def read_file(path: Path, limit: int) -> bytes:
             return read_limited(unpacked(stream, path.name), limit)
     except UNPACK_ERRORS as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def table_file(path: Path) -> tuple[Opener, str]:
+    """A way to open the table, which may be gzipped or the one table of a zip archive, and its extension."""
+    member = _zipped_table(path) if path.suffix.lower() == ".zip" else None
+
+    @contextmanager
+    def opener() -> Iterator[IO[bytes]]:
+        with path.open("rb") as file:
+            try:
+                stream = file if member is None else io.BufferedReader(cast(Any, ZipFile(file).open(member)))
+            except RuntimeError:  # a password, or an unknown compression
+                raise InputError(f"cannot unpack {member}; unpack it yourself") from None
+            yield unpacked(stream, member or path.name)
+
+    with opener() as stream:
+        is_parquet = stream.read(5) == b"PAR1\x15"
+    return opener, ".parquet" if is_parquet else Path((member or path.name).lower().removesuffix(".gz")).suffix
+
+
+def _zipped_table(path: Path) -> str:
+    with ZipFile(path) as archive:
+        names = [
+            name
+            for name in archive.namelist()
+            if name.lower().removesuffix(".gz").endswith((".csv", ".tsv", ".txt", ".parquet", *EXCEL))
+            and not re.search(r"(?i)readme|checksum|licen[cs]e|(^|/)(\.|__MACOSX)", name)
+        ]
+    if len(names) != 1:
+        raise InputError(
+            f"it holds {len(names)} tables{f' ({listing(names, 4)})' * bool(names)}; unpack it, and name the files"
+        )
+    return names[0]
 
 
 def to_text(data: bytes) -> str:

@@ -1,96 +1,128 @@
 """Plain tables of features, into a FeatureMatrix."""
 
-import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+
+from msengine_kernels.jit import Array
 
 from ..errors import InputError, listing
 from ..matrix import FeatureMatrix
-from ..output import PathLike, check_output
 from ..provenance import step
-from ..store import write_store
-from .content import UNPACK_ERRORS, unpacked
-from .numbers import as_text, read_numbers
-from .sheet import ROLES, SheetLike, assign_roles, read_sheet, typed_columns
-from .table import EXCEL, find_column, read_cells, require_column
-
-Table: TypeAlias = PathLike | pd.DataFrame
+from .content import EXCEL, UNPACK_ERRORS, unpacked
+from .measurements import USUAL_UNIT, Marks, measure, power_of, split_unit, strip_marks
+from .numbers import Numbers, as_text, read_numbers
+from .sheet import ROLE_NAMES, ROLES, assign_roles, typed_columns
+from .table import Table, find_column, folded, read_cells, require_column, table_name, tidy
 
 
-def import_table(
-    tables: Table | Sequence[Table],
-    output: PathLike | None = None,
-    *,
-    samples: SheetLike | None = None,
-    columns: Mapping[str, str] | None = None,
-    clinical: Sequence[str] = (),
-    features_in_rows: bool = False,
-    force: bool = False,
-) -> FeatureMatrix:
-    """Read tables with a row a sample, stacked if several, and write a store if `output` is given.
+@dataclass(frozen=True)
+class Layout:
+    """How to read a plain table. With `wanted`, only those columns are features, and no other can be an error."""
 
-    Columns of numbers are features, except those in `clinical` or in the sheet. `columns` names
-    the sheet's or table's columns for roles, as in {"sample": "barcode"}.
-    """
-    sources = [tables] if isinstance(tables, str | os.PathLike | pd.DataFrame) else list(tables)
-    sheet = None if samples is None else read_sheet(samples, columns)
-    if output is not None:
-        check_output(output, force, [*sources, sheet and sheet.name])
-    in_sheet = list(sheet.rows.columns) if sheet else []
-    matrix = read_feature_tables(sources, columns, clinical, in_sheet, features_in_rows)
-    if sheet:
-        matrix, notes = matrix.with_sheet(sheet)
-        matrix = replace(matrix, provenance={"steps": [step("import", matrix.notes + notes)]})
-    if output is not None:
-        write_store(matrix, output, force)
-    return matrix
+    columns: Mapping[str, str] = field(default_factory=dict)
+    clinical: Sequence[str] = ()
+    in_sheet: Sequence[str] = ()
+    features_in_rows: bool = False
+    below_limit: str = "zero"
+    unit: str | None = None
+    wanted: Sequence[str] | None = None
 
 
-def read_feature_tables(
-    sources: Sequence[Table],
-    columns: Mapping[str, str] | None = None,
-    clinical: Sequence[str] = (),
-    in_sheet: Sequence[str] = (),
-    features_in_rows: bool = False,
-    wanted: Sequence[str] | None = None,
-) -> FeatureMatrix:
-    """With `wanted`, only those columns are features, and nothing in the others can be an error."""
+@dataclass
+class _Part:
+    rows: pd.DataFrame
+    values: dict[str, Array] = field(default_factory=dict)
+    sides: dict[str, Array] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
+
+
+def read_feature_tables(sources: Sequence[Table], layout: Layout) -> FeatureMatrix:
+    """Tables with a row a sample, stacked. The step's `first_column` is the name that the first table began with."""
     notes: list[str] = []
-    parts = []
-    for source in sources:
-        where = "the table" if isinstance(source, pd.DataFrame) else os.fspath(source)
-        cells = _transposed(read_cells(source)) if features_in_rows else read_cells(source)
-        # With a sheet, a named column need only be in the sheet.
-        roles = {role: name for role, name in (columns or {}).items() if not in_sheet or find_column(cells, name)}
-        cells = _with_samples(cells, roles, where, notes)
-        aside = {require_column(cells, name, where) for name in clinical} | {
-            find_column(cells, name) for name in in_sheet
-        }
-        if wanted is not None:
-            cells = cells.rename(columns={find_column(cells, name) or name: name for name in wanted})
-            aside = set(cells.columns) - set(wanted)
-        parts.append(_split(cells, aside, where, notes, wanted is not None))
-    rows, values = (pd.concat(frames, ignore_index=True) for frames in zip(*parts, strict=True))
+    parts, first_columns = zip(*(_read_part(source, layout, notes) for source in sources), strict=True)
+    pa.default_memory_pool().release_unused()
+    rows = pd.concat([part.rows for part in parts], ignore_index=True)
+    column = "source_file" if find_column(rows, "source") else "source"
+    rows[column] = np.repeat(np.array(_source_labels(sources), object), [len(part.rows) for part in parts])
     if repeated := rows["sample"][rows["sample"].duplicated()].unique().tolist():
         raise InputError(
             f"more than one row is called {listing(repeated)}; give each its own name, and a common 'patient'"
         )
-    if partial := [name for name in values if any(name not in part for _, part in parts)]:
+    names = list(dict.fromkeys(name for part in parts for name in part.values))
+    if partial := [name for name in names if any(name not in part.values for part in parts)]:
         notes.append(
             f"{len(partial)} features are not in every table, and are missing for the others: {listing(partial)}"
         )
-    features = pd.DataFrame({"feature": values.columns})
-    return FeatureMatrix(values.to_numpy(np.float64), rows, features, provenance={"steps": [step("import", notes)]})
+    features, lengths, layers = pd.DataFrame({"feature": names}), [len(part.rows) for part in parts], {}
+    if units := {name: unit for part in parts for name, unit in part.units.items()}:
+        features["unit"] = [units.get(name) for name in names]
+        if len(kinds := {power_of(unit): unit for unit in units.values()}) > 1:
+            notes.append(
+                f"the features are in different units ({listing(kinds.values())}); --unit converts them to one"
+            )
+    if any(part.sides for part in parts):
+        sides = layers["beyond_limit"] = _stacked([part.sides for part in parts], lengths, names, np.int8(0))
+        layers["below_lod"] = sides < 0
+        notes.append(
+            f"{np.sum(sides < 0)} values written as <x are taken as "
+            f"{ {'zero': '0', 'half': 'x/2', 'limit': 'x'}[layout.below_limit] } (see --below-limit), and "
+            f"{np.sum(sides > 0)} written as >x as x, in {listing(features['feature'][sides.any(axis=0)])}"
+        )
+    values = _stacked([part.values for part in parts], lengths, names, np.float64(np.nan))
+    record = step("import", notes, first_column=first_columns[0])
+    return FeatureMatrix(values, rows, features, layers=layers, provenance={"steps": [record]})
 
 
-def _transposed(cells: pd.DataFrame) -> pd.DataFrame:
-    body = cells.iloc[:, 1:].astype("string").T
-    return read_cells(body.set_axis(as_text(cells.iloc[:, 0]).fillna(""), axis=1).rename_axis("sample"))
+def _source_labels(sources: Sequence[Table]) -> list[str]:
+    """Each file's name without its extensions, or as much more as tells the files apart."""
+    paths = [Path(table_name(source)) for source in sources]
+    stems = [Path(path.name.removesuffix(".gz")).stem for path in paths]
+    numbered = [f"{stem} {number}" for number, stem in enumerate(stems, 1)]
+    options = stems, [f"{path.parent.name}/{stem}" for path, stem in zip(paths, stems, strict=True)], numbered
+    return next(labels for labels in options if len(set(labels)) == len(labels))
+
+
+def _stacked(parts: list[dict[str, Array]], lengths: list[int], names: list[str], blank: np.generic) -> Array:
+    stacked = np.empty((sum(lengths), len(names)), blank.dtype)
+    for part, length, stop in zip(parts, lengths, np.cumsum(lengths), strict=True):
+        absent = np.full(length, blank)
+        for start in range(0, len(names), 64):  # several columns at a time, to write whole cache lines
+            block = np.array([part.pop(name, absent) for name in names[start : start + 64]])
+            stacked[stop - length : stop, start : start + 64] = block.T
+    return stacked
+
+
+def _read_part(source: Table, layout: Layout, notes: list[str]) -> tuple[_Part, str]:
+    where = table_name(source)
+    if layout.features_in_rows:
+        cells = _transposed(read_cells(source), where)
+    else:
+        cells = read_cells(source, [*ROLE_NAMES, *layout.columns.values(), *layout.clinical, *layout.in_sheet])
+    first = cells.columns[0]
+    # With a sheet, a named column need only be in the sheet.
+    roles = {role: name for role, name in layout.columns.items() if not layout.in_sheet or find_column(cells, name)}
+    cells = _with_samples(cells, roles, where, notes)
+    aside: set[str | None] = {require_column(cells, name, where) for name in layout.clinical}
+    aside |= {find_column(cells, name) for name in layout.in_sheet}
+    if layout.wanted is not None:
+        wanted = {folded(split_unit(name)[0]) for name in layout.wanted}
+        aside = {name for name in cells if folded(split_unit(name)[0]) not in wanted}
+    return _split(cells, aside, where, notes, layout), first
+
+
+def _transposed(cells: pd.DataFrame, where: str) -> pd.DataFrame:
+    if cells.shape[1] < 2:
+        raise InputError(f"{where} has no columns of samples")
+    body = pa.concat_arrays([pa.array(column.astype("string"), pa.string()) for _, column in cells.iloc[:, 1:].items()])
+    turned = body.take(np.arange(len(body)).reshape(-1, len(cells)).T.ravel())
+    count = cells.shape[1] - 1
+    columns = [pa.array(cells.columns[1:]), *(turned.slice(row * count, count) for row in range(len(cells)))]
+    return tidy(["sample", *as_text(cells.iloc[:, 0]).fillna("")], columns, where)
 
 
 def _with_samples(cells: pd.DataFrame, columns: Mapping[str, str], where: str, notes: list[str]) -> pd.DataFrame:
@@ -117,28 +149,62 @@ def _with_samples(cells: pd.DataFrame, columns: Mapping[str, str], where: str, n
     return cells
 
 
-def _split(
-    cells: pd.DataFrame, aside: set[str | None], where: str, notes: list[str], quiet: bool
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _numbers(cells: pd.DataFrame, aside: set[str | None], where: str) -> tuple[dict[str, Numbers], dict[str, Marks]]:
+    cells = cells.drop(columns=list(ROLES), errors="ignore")
+    stripped = {
+        name: found
+        for name, column in cells.items()
+        if name not in aside and column.dtype.kind != "f" and (found := strip_marks(column))
+    }
+    bare = cells.assign(**{name: column for name, (column, _) in stripped.items()}) if stripped else cells
+    numbers, marks = read_numbers(bare, where), {name: marks for name, (_, marks) in stripped.items()}
+    for name in list(marks):
+        read = numbers[name]
+        # Classes such as "<50" and ">=50", or "<40" and "40-60", hold no measured value.
+        if not (np.isfinite(read.values) & (marks[name].side == 0)).any() and (
+            len(read.unreadable) or np.ptp(marks[name].side[np.isfinite(read.values)]) > 0
+        ):
+            numbers[name] = Numbers(np.full(len(cells), np.nan), np.arange(len(cells)))
+    return numbers, marks
+
+
+def _split(cells: pd.DataFrame, aside: set[str | None], where: str, notes: list[str], layout: Layout) -> _Part:
     """The columns that describe samples, and the features."""
-    numbers = read_numbers(cells.drop(columns=list(ROLES), errors="ignore"), where)
-    features = {}
-    for name, read in numbers.items():
-        bad, good = read.unreadable, np.count_nonzero(np.isfinite(read.values))
-        if name in aside or (len(bad) and not good and not quiet):
+    numbers, marks = _numbers(cells, aside, where)
+    quiet, part, taken = layout.wanted is not None, _Part(pd.DataFrame()), set()
+    for header, read in numbers.items():
+        bad = read.unreadable
+        if header in aside or (len(bad) and not np.isfinite(read.values).any() and not quiet):
             continue
         if len(bad):
             raise InputError(
-                f"{where}: {name} is {cells[name].iloc[bad[0]]!r} for sample {cells['sample'].iloc[bad[0]]}, "
+                f"{where}: {header} is {cells[header].iloc[bad[0]]!r} for sample {cells['sample'].iloc[bad[0]]}, "
                 "not a number; correct or blank it, or name the column with --clinical"
             )
-        features[name] = read.values
-    if not features:
+        name, unit, values = measure(header, read.values, marks.get(header), layout.below_limit, layout.unit)
+        if name in part.values:
+            raise InputError(f"{where}: without their units, more than one column is called {name}")
+        part.values[name] = values
+        taken.add(header)
+        if unit:
+            part.units[name] = unit
+        if header in marks and marks[header].side.any():
+            part.sides[name] = marks[header].side
+    if not taken:
         raise InputError(f"{where} has no columns of numbers" + " with the signature's features" * quiet)
-    described = [name for name in cells if name not in features]
+    if layout.unit and (plain := [name for name in part.values if name not in part.units]):
+        notes.append(f"{where}: {len(plain)} features state no unit, and were not converted: {listing(plain)}")
+    in_cells = [name for name in marks if name in taken and marks[name].units.notna().any()]
+    if in_cells or (layout.unit and part.units):
+        target = layout.unit or f"the header's unit, or else {USUAL_UNIT}"
+        notes.append(
+            f"{where}: values were converted to {target}, in {listing(part.units if layout.unit else in_cells)}"
+        )
+    described = [name for name in cells if name not in taken]
     if (others := [name for name in described if name not in ROLES]) and not quiet:
         notes.append(f"{where}: these columns describe the samples, and are not features: {listing(others)}")
-    return typed_columns(cells[described], numbers), pd.DataFrame(features)
+    part.rows = typed_columns(cells[described], numbers)
+    return part
 
 
 def names_a_feature(path: Path, features: Sequence[str]) -> bool:

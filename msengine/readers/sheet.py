@@ -16,9 +16,11 @@ ROLES = ("sample", "file", "patient", "day", "plate", "role")
 _USUAL_NAMES = {
     "sample": ("sample id", "sample name"),
     "file": ("file name", "path"),
-    "patient": ("patient id", "subject", "subject id"),
+    "patient": ("patient id", "subject", "subject id", "individual id"),
     "plate": ("plate id",),
 }
+
+ROLE_NAMES = (*ROLES, *(name for names in _USUAL_NAMES.values() for name in names))
 
 
 @dataclass(frozen=True)

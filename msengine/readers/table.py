@@ -1,12 +1,16 @@
-"""The one table reader: delimited text, Excel and Parquet, to a frame of text and numbers."""
+"""The one table reader: delimited text, Excel and Parquet, whole or block by block."""
 
+import contextlib
 import csv
 import io
-import itertools
+import os
 import re
 from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
 import pandas as pd
 import pyarrow as pa
@@ -14,31 +18,121 @@ import pyarrow.compute as pc
 
 from ..errors import InputError, listing
 from ..output import PathLike
-from .content import read_file, to_text
+from ..parallel import ordered_map
+from .content import EXCEL, MAX_TABLE_BYTES, UNPACK_ERRORS, Opener, read_limited, table_file
+from .delimited import BLOCK_BYTES, TextTable
 
-MAX_TABLE_BYTES = 2 << 30
-EXCEL = (".xlsx", ".xlsm", ".xls", ".ods")
-_HEAD_ROWS = 60
+Table: TypeAlias = PathLike | pd.DataFrame
+_BATCH_ROWS = 1 << 18
+_Result = TypeVar("_Result")
 
 
-def read_cells(source: PathLike | pd.DataFrame) -> pd.DataFrame:
+@dataclass(frozen=True)
+class TypedTable:
+    """A Parquet file or a frame, with the interface of TextTable."""
+
+    source: Any
+    title: str = ""
+
+    @cached_property
+    def names(self) -> list[str]:
+        if isinstance(self.source, pd.DataFrame):
+            return self.whole[0]
+        return self._file().schema_arrow.names
+
+    @cached_property
+    def whole(self) -> tuple[list[str], list[Any]]:
+        return _frame_columns(self.source if isinstance(self.source, pd.DataFrame) else pd.read_parquet(self.source))
+
+    def _file(self) -> Any:
+        from pyarrow import parquet
+
+        return parquet.ParquetFile(self.source, pre_buffer=False)
+
+    def _batches(self, positions: Sequence[int]) -> Iterable[list[Any]]:
+        if isinstance(self.source, pd.DataFrame):
+            return [[self.whole[1][at] for at in positions]]
+        names = [self.names[at] for at in positions]
+        return ([batch[name] for name in names] for batch in self._file().iter_batches(_BATCH_ROWS, columns=names))
+
+    def map(
+        self, convert: Callable[[list[Any]], _Result], positions: Sequence[int], limit: int, jobs: int | None = None
+    ) -> Iterator[_Result]:
+        return ordered_map(convert, self._batches(positions), jobs)
+
+    def first_block(self) -> list[Any]:
+        for columns in self._batches(range(len(self.names))):
+            return columns
+        raise InputError("it has no rows")
+
+
+def table_name(source: Table) -> str:
+    return "the table" if isinstance(source, pd.DataFrame) else os.fspath(source)
+
+
+@contextlib.contextmanager
+def reading(source: Table) -> Iterator[None]:
+    """Whatever goes wrong inside becomes a message that names the file."""
+    try:
+        yield
+    except (InputError, pa.ArrowException, csv.Error) as error:
+        raise InputError(f"{table_name(source)}: {error}") from None
+    except UNPACK_ERRORS as error:
+        raise InputError(f"cannot read {table_name(source)}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def open_tables(source: Table) -> Iterator[TextTable | TypedTable]:
+    """The file's table, or each sheet of a workbook. Use it inside `reading`."""
+    if isinstance(source, pd.DataFrame):
+        yield TypedTable(source)
+        return
+    opener, suffix = table_file(Path(source))
+    if suffix in EXCEL:
+        yield from _sheets(opener)
+    elif suffix != ".parquet":
+        yield TextTable(opener)
+    elif Path(source).suffix.lower() in (".zip", ".gz"):
+        with opener() as stream:
+            yield TypedTable(pa.BufferReader(read_limited(stream, MAX_TABLE_BYTES)))
+    else:
+        yield TypedTable(os.fspath(source))
+
+
+def read_cells(source: Table, identifiers: Sequence[str] | None = None) -> pd.DataFrame:
     """The table under its header, without titles, empty rows or empty columns.
 
     Cells are trimmed text, or null where blank, so identifiers keep their spelling. Only Parquet
-    files and frames have typed numbers, which stay numbers.
+    files and frames have typed numbers, which stay numbers. If the caller names the columns that may
+    hold `identifiers`, the other columns of decimals in a large text file are read straight to numbers.
     """
-    if isinstance(source, pd.DataFrame):
-        return _tidy(*_frame_columns(source), "the table")
-    path = Path(source)
-    data = read_file(path, MAX_TABLE_BYTES)
-    try:
-        if path.suffix.lower() == ".parquet":
-            names, columns = _frame_columns(pd.read_parquet(io.BytesIO(data)))
-        else:
-            names, columns = _delimited(_workbook_text(data) if path.suffix.lower() in EXCEL else to_text(data))
-    except (InputError, pa.ArrowException, csv.Error) as error:
-        raise InputError(f"{path}: {error}") from None
-    return _tidy(names, columns, str(path))
+    with reading(source):
+        table = next(open_tables(source), None)
+        if table is None:
+            raise InputError("it holds no table")
+        names, columns = table.whole if isinstance(table, TypedTable) else _text_columns(table, identifiers)
+    return tidy(names, columns, table_name(source))
+
+
+def _text_columns(table: TextTable, identifiers: Sequence[str] | None) -> tuple[list[str], list[Any]]:
+    def read(numeric: Sequence[int]) -> tuple[list[str], list[Any]]:
+        blocks = table.map(list, range(len(table.names)), MAX_TABLE_BYTES, numeric)
+        return table.names, [pa.chunked_array(parts) for parts in zip(*blocks, strict=True)]
+
+    if identifiers is not None and len(table.head) > BLOCK_BYTES // 2:
+        kept = {folded(name) for name in identifiers}
+        decimals = [
+            at
+            for at, (name, cells) in enumerate(zip(table.names, table.first_block(), strict=True))
+            if at and folded(name) not in kept and _holds_decimals(cells[:100])
+        ]
+        with contextlib.suppress(pa.ArrowInvalid):  # some cell further down needs the careful reading
+            return read(decimals)
+    return read(())
+
+
+def _holds_decimals(cells: Any) -> bool:
+    """1.234 alone does not tell, since its point may mark thousands."""
+    return bool(pc.any(pc.match_substring_regex(cells, r"^(-?0\.\d+|-?\d+\.(\d\d?|\d{4,}))$")).as_py())
 
 
 def _frame_columns(frame: pd.DataFrame) -> tuple[list[str], list[Any]]:
@@ -51,98 +145,24 @@ def _frame_columns(frame: pd.DataFrame) -> tuple[list[str], list[Any]]:
     return [str(name) for name in frame.columns], columns
 
 
-def _workbook_text(data: bytes) -> str:
+def _sheets(opener: Opener) -> Iterator[TextTable]:
     from python_calamine import CalamineError, CalamineWorkbook
 
+    with opener() as stream:
+        data = read_limited(stream, MAX_TABLE_BYTES)
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheets = (book.get_sheet_by_name(name).to_python() for name in book.sheet_names)
-        rows = next((rows for rows in sheets if len(rows) > 1 and len(rows[0]) > 1), [])
+        for name in book.sheet_names:
+            rows = book.get_sheet_by_name(name).to_python()
+            if len(rows) > 1 and len(rows[0]) > 1:
+                text = io.StringIO()
+                csv.writer(text, delimiter="\t").writerows(
+                    [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
+                    for row in rows
+                )
+                yield TextTable(partial(io.BytesIO, text.getvalue().encode()), name)
     except CalamineError as error:
         raise InputError(f"not a readable workbook ({error})") from None
-    text = io.StringIO()
-    csv.writer(text, delimiter="\t").writerows(
-        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row] for row in rows
-    )
-    return text.getvalue()
-
-
-def _filled(row: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
-
-
-def _head(text: str, separator: str) -> list[tuple[int, list[str]]]:
-    """The first rows that hold anything, each with the offset at which it ends."""
-    end = 0
-
-    def lines() -> Any:
-        nonlocal end
-        for line in re.finditer(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text):
-            end = line.end()
-            yield line[0]
-
-    rows = ((end, row) for row in csv.reader(lines(), delimiter=separator) if _filled(row))
-    try:
-        return list(itertools.islice(rows, _HEAD_ROWS))
-    except csv.Error:  # under the wrong separator, a long line is one endless field
-        return []
-
-
-def _layout(text: str) -> tuple[str, int, list[str], int]:
-    """The separator under which most rows are equally long; the header's end and names; the rows' length."""
-    options = []
-    for preference, separator in enumerate(",|;\t"):
-        head = _head(text, separator)
-        lengths = Counter(len(row) for _, row in head if len(row) > 1)
-        if lengths:
-            width, agreeing = max(lengths.items(), key=lambda item: item[::-1])
-            options.append((agreeing, preference, separator, width, head))
-    if not options or 2 * max(options)[0] < len(_head(text, ",")) - 8:
-        options = [(0, 0, ",", 1, _head(text, ","))]
-    _, _, separator, width, head = max(options)
-    fullest = max((_filled(row[:width]) for _, row in head), default=0)
-    for (end, row), (_, following) in zip(head, [*head[1:], (0, [])], strict=False):
-        # A title fills a cell or two; a header may leave only the corner blank, or leave it out.
-        corner = _filled(row) == fullest - 1 and (not row[0].strip() or len(row) == width - 1)
-        above_words = _filled(following) == fullest and not any(
-            re.fullmatch(r"[-+\d.,eE ]*\d\s*", c) for c in following
-        )
-        mostly_filled = _filled(row) > 0.6 * fullest or corner
-        if len(row) >= width - 1 and (_filled(row) >= fullest or (mostly_filled and not above_words)):
-            return separator, end, [""] * (width - len(row)) + row, width
-    raise InputError("it holds no table")
-
-
-def _delimited(text: str) -> tuple[list[str], list[Any]]:
-    from pyarrow import csv as arrow_csv
-
-    if "\0" in text[:4096]:
-        raise InputError("it is not a table in text, Excel or Parquet")
-    text = re.sub(r"\A\"?sep=.\"?\s", "", text)  # Excel's hint
-    separator, start, header, width = _layout(text)
-    if _filled(header[width:]):
-        raise InputError(f"the header has {len(header)} columns, but most rows have {width}")
-    body = text[start:].encode()
-    if not body.strip():
-        raise InputError("it has a header but no rows")
-    ragged = []
-
-    def note_ragged(row: Any) -> str:
-        if row.text.strip(f' \t"{separator}') and not row.text.startswith("#"):
-            ragged.append(row)
-        return "skip"
-
-    keys = [str(i) for i in range(width)]
-    table = arrow_csv.read_csv(
-        pa.BufferReader(body),
-        arrow_csv.ReadOptions(column_names=keys, block_size=1 << 26, use_threads=False),
-        arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=note_ragged),
-        arrow_csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
-    )
-    if ragged:
-        row = ragged[0]
-        raise InputError(f"the row {row.text[:40]!r} has {row.actual_columns} cells, but the header has {width}")
-    return header[:width], table.columns
 
 
 def _trimmed(column: Any) -> Any:
@@ -154,7 +174,7 @@ def _trimmed(column: Any) -> Any:
     return pc.if_else(pc.equal(text, ""), None, text)
 
 
-def _tidy(names: list[str], columns: list[Any], where: str) -> pd.DataFrame:
+def tidy(names: list[str], columns: list[Any], where: str) -> pd.DataFrame:
     names = [name or "" for name in _trimmed(pa.array(names, pa.string())).to_pylist()]
     kept = [
         (name, column)
@@ -164,22 +184,24 @@ def _tidy(names: list[str], columns: list[Any], where: str) -> pd.DataFrame:
     repeated = [name or "(blank)" for name, count in Counter(name for name, _ in kept).items() if count > 1]
     if repeated:
         raise InputError(f"{where}: more than one column is called {listing(repeated)}")
-    frame = pa.table(dict(kept)).to_pandas(types_mapper=pd.ArrowDtype).dropna(how="all")
+    frame = pa.table(dict(kept)).to_pandas(types_mapper=pd.ArrowDtype)
+    if all(column.null_count for _, column in kept):
+        frame = frame.dropna(how="all").reset_index(drop=True)
     if frame.empty:
         raise InputError(f"{where}: it has no rows")
-    return frame.reset_index(drop=True)
+    return frame
 
 
 def find_column(frame: pd.DataFrame, name: str) -> str | None:
     """The column of that name, in any letter case and with spaces or underscores, if only one fits."""
     if name in frame.columns:
         return name
-    wanted = _folded(name)
-    fitting = [column for column in frame.columns if _folded(column) == wanted]
+    wanted = folded(name)
+    fitting = [column for column in frame.columns if folded(column) == wanted]
     return fitting[0] if len(fitting) == 1 else None
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name.casefold())
 
 

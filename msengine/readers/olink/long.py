@@ -1,0 +1,165 @@
+"""Long files, with a row for each sample and assay. They are streamed, since they reach many gigabytes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from msengine_kernels.jit import Array
+
+from ...errors import InputError, listing
+from ..delimited import TextTable
+from ..table import TypedTable, folded
+from .readings import ASSAY_COLUMNS, WELL_COLUMNS, Block, Readings, Unit, read_values, text_table, unit_of
+
+MAX_LONG_BYTES, _MOST_DISTINCT = 64 << 30, 20_000_000
+_JOINT = "\x1f"
+# Folded names, the preferred one first.
+_WELL = {
+    "sample": ("sampleid", "eid", "sample", "samplename"),
+    "type": ("sampletype",),
+    "plate": ("plateid", "plate"),
+    "well": ("wellid", "index"),
+    "panel": ("panel",),
+    "flag": ("sampleqc", "qcwarning"),
+    "instance": ("insindex",),
+}
+_ASSAY = {
+    "olink_id": ("olinkid",),
+    "uniprot": ("uniprot", "uniprotid"),
+    "assay": ("assay", "proteinid"),
+    "panel": ("panel",),
+    "type": ("assaytype",),
+    "flag": ("assayqc", "assaywarning"),
+    "unit": ("unit",),
+}
+_VALUES: dict[str, Unit] = {
+    "npx": "log2",
+    "result": "log2",
+    "linearnpx": "linear",
+    "linnpx": "linear",
+    "quantifiedvalue": "concentration",
+}
+_LOD = ("lod", "lodnpx", "platelod", "maxlod")
+_VENDORS_OTHERS = (
+    "block count dataanalysisrefid exploreversion extnpx intercv intracv lloq lodquant maxlod missingfreq "
+    "normalization panellotnr panelversion pcnormalizedlod pcnormalizednpx platelod platelql qcdeviationdetctrl "
+    "qcdeviationincctrl softwarename softwareversion uloq wellid index"
+)
+
+
+class _Vocabulary:
+    """Numbers the distinct combinations of some columns, across blocks."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names, self.known = names, pa.array([], pa.string())
+
+    def codes(self, encoded: Any) -> Array:
+        places = pc.index_in(encoded.dictionary, self.known)
+        new = np.asarray(places.is_null())
+        codes = np.where(new, len(self.known) + np.cumsum(new) - 1, places.fill_null(0).to_numpy())
+        if new.any():
+            self.known = pa.concat_arrays([self.known, encoded.dictionary.filter(new)])
+        if len(self.known) > _MOST_DISTINCT:
+            raise InputError(f"it has over {_MOST_DISTINCT:,} distinct wells or assays")
+        return codes.astype(np.min_scalar_type(len(self.known)))[encoded.indices.to_numpy()]
+
+    def table(self, names: tuple[str, ...]) -> pd.DataFrame:
+        parts = pc.split_pattern(self.known, _JOINT)
+        columns = {name: pc.list_element(parts, at) for at, name in enumerate(self.names) if name in names}
+        return text_table(columns, names, len(self.known))
+
+
+def _encoded(columns: Sequence[Any]) -> Any:
+    texts = (pc.cast(column, pa.string()) for column in columns)
+    return pc.binary_join_element_wise(*texts, _JOINT, null_handling="replace").dictionary_encode()
+
+
+def read_long(table: TextTable | TypedTable, jobs: int | None) -> Readings | None:
+    """None if the table is not one."""
+    try:
+        names = [folded(name) for name in table.names]
+    except InputError:  # a sheet of notes; or else the reader of plain tables will say what is wrong
+        return None
+
+    def first(options: Any) -> int | None:
+        return next((names.index(option) for option in options if option in names), None)
+
+    well, assay = (
+        {role: at for role, options in roles.items() if (at := first(options)) is not None} for roles in (_WELL, _ASSAY)
+    )
+    value, lod = first(_VALUES), first(_LOD)
+    if value is None or (names[value] == "result" and not {"eid", "proteinid"} <= set(names)):
+        if "olink_id" in assay and "sample" in well:
+            raise InputError("it is a long Olink file without an NPX column")
+        return None
+    if not assay.keys() & {"olink_id", "uniprot", "assay"}:
+        return None
+    if "sample" not in well:
+        raise InputError("it is a long Olink file without a SampleID column")
+    if twice := {names[at] for at in (value, *well.values(), *assay.values()) if names.count(names[at]) > 1}:
+        raise InputError(f"more than one column is called {listing(sorted(twice))}")
+    unit = _VALUES[names[value]]
+    if unit == "log2" and unit_of(table.title) == "linear":
+        unit = "linear"
+    used = {value, lod, *well.values(), *assay.values()}
+    others = [at for at, name in enumerate(names) if at not in used and name and name not in _VENDORS_OTHERS.split()]
+    described = _describing_samples(table, well, others)
+    readings = _stream(table, well, assay, described, value, lod, unit, jobs)
+    if unread := [table.names[at] for at in others if at not in described]:
+        readings.notes.append(f"these columns vary within a sample, and were not read: {listing(unread)}")
+    return readings
+
+
+def _describing_samples(table: TextTable | TypedTable, well: dict[str, int], others: list[int]) -> list[int]:
+    if not others:
+        return []
+    block = table.first_block()
+    sample = [block[well[role]] for role in ("sample", "instance") if role in well]
+    samples = len(_encoded(sample).dictionary)
+    # A few samples may disagree with themselves; `merge_rows` names those.
+    return [at for at in others if len(_encoded([*sample, block[at]]).dictionary) < 1.25 * samples]
+
+
+def _stream(
+    table: TextTable | TypedTable,
+    well: dict[str, int],
+    assay: dict[str, int],
+    described: list[int],
+    value: int,
+    lod: int | None,
+    unit: Unit,
+    jobs: int | None,
+) -> Readings:
+    of_well, extra = [*well.values(), *described], tuple(f"column {at}" for at in described)
+    positions = sorted({value, *of_well, *assay.values()} | ({lod} if lod is not None else set()))
+
+    def convert(columns: list[Any]) -> tuple[Any, Any, Array, Array | None]:
+        cells = dict(zip(positions, columns, strict=True))
+        values = read_values(cells[value], table.names[value], unit != "log2")
+        limits = None if lod is None else read_values(cells[lod], table.names[lod], unit != "log2").astype(np.float32)
+        return _encoded([cells[at] for at in of_well]), _encoded([cells[at] for at in assay.values()]), values, limits
+
+    wells, assays = _Vocabulary([*well, *extra]), _Vocabulary(list(assay))
+    blocks = [
+        Block(wells.codes(in_well), assays.codes(of_assay), values, limits)
+        for in_well, of_assay, values, limits in table.map(convert, positions, MAX_LONG_BYTES, jobs=jobs)
+    ]
+    details = wells.table(extra).set_axis([table.names[at].strip() for at in described], axis=1)
+    readings = Readings(wells.table(WELL_COLUMNS), assays.table(ASSAY_COLUMNS), blocks, unit, details)
+    if "instance" in well:
+        _name_visits(readings, wells.table(("instance",))["instance"])
+    return readings
+
+
+def _name_visits(readings: Readings, instance: pd.Series) -> None:
+    """In UK Biobank a person has a sample for each visit. The first visit goes by the bare eid."""
+    person, later = readings.wells["sample"].copy(), instance.notna() & (instance != "0")
+    readings.described["instance"] = instance
+    if later.any():
+        readings.described["patient"] = person
+        readings.wells.loc[later, "sample"] = person[later] + "_" + instance[later]
+        readings.notes.append("samples of later visits are called EID_INSTANCE, and have the eid as their patient")

@@ -1,0 +1,100 @@
+"""Wide sheets, with a column an assay under several header rows, and LODs in the footer."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from msengine_kernels.jit import Array
+
+from ...errors import InputError, listing
+from ..delimited import TextTable
+from ..table import folded
+from .readings import ASSAY_COLUMNS, WELL_COLUMNS, Block, Readings, read_values, text_table, unit_of
+
+_HEADERS = {
+    "panel": "panel",
+    "assay": "assay",
+    "uniprot": "uniprot",
+    "uniprotid": "uniprot",
+    "olinkid": "olink_id",
+    "unit": "unit",
+}
+_LOD = ("platelod", "lod", "maxlod")
+_FOOTER = re.compile(
+    r"(plate|max)?lod|missing(data)?freq.*|normali[sz]ation|assaywarning|[lu]loq|(plate)?lql|lowestquantifiablelevel"
+)
+_HEADER_LINES = 30
+
+
+def read_wide(table: TextTable) -> Readings | None:
+    """None if the table is not one."""
+    top = "\n".join(line[:60] for line in re.split(r"[\r\n]+", table.head, maxsplit=_HEADER_LINES)[:_HEADER_LINES])
+    start = r"(?im)^[ \",;\t]*(?:%s)[ \"]*([,;\t|])"
+    if not (found := re.search(start % "assay", top)) or not re.search(start % "olink[ _]?id|uniprot[ _]?(?:id)?", top):
+        return None
+    grid = pd.DataFrame(table.raw_rows(found[1])).fillna("").to_numpy(object)
+    grid = grid[(grid != "").any(axis=1)][:, (grid != "").any(axis=0)]
+    labels = np.array([folded(cell) for cell in grid[:, 0]])
+    at = {_HEADERS[label]: row for row, label in enumerate(labels[:_HEADER_LINES]) if label in _HEADERS}
+    if "assay" not in at or not at.keys() & {"olink_id", "uniprot"}:
+        return None
+    columns = text_table({role: grid[row] for role, row in at.items()}, ASSAY_COLUMNS, grid.shape[1])
+    identifier = columns["olink_id" if "olink_id" in at else "uniprot"].fillna("")
+    is_assay = identifier.str.match(r"(?i)OID" if "olink_id" in at else r"[A-Z]\d|NT").to_numpy()
+    if not is_assay[1:].any():
+        raise InputError("it has the header rows of a wide Olink file, but no assay")
+    is_assay[0] = False
+    unit = unit_of(" ".join([table.title, *grid[1 : min(at.values())].ravel(), *columns["unit"].dropna()]))
+
+    body = np.arange(len(grid)) > max(at.values())
+    is_footer = body & np.array([bool(_FOOTER.fullmatch(label)) for label in labels])
+    # Remarks, and a line that only says "Sample ID", hold no numbers.
+    filled = (grid[:, is_assay] != "").any(axis=1)
+    is_sample = body & ~is_footer & (filled | ((grid[:, 1:] != "").any(axis=1) & (labels != "")))
+    if not is_sample.any():
+        raise InputError("it has a header but no rows")
+    wells, blocks = [], []
+    for number, (panel, members) in enumerate(columns[is_assay].groupby(columns["panel"].fillna("")).groups.items()):
+        plate, flag, kind = (_beside(grid, columns, panel, name) for name in ("plateid", "qcwarning", "sampletype"))
+        described = {"sample": grid[:, 0], "plate": plate, "flag": flag, "type": kind, "panel": [panel] * len(grid)}
+        described["well"] = [f"row {row:06}" for row in range(len(grid))]
+        wells.append(text_table(described, WELL_COLUMNS, len(grid))[is_sample])
+        values = _numbers(grid[is_sample][:, members], f"the panel {panel}", unit != "log2")
+        lods = _limits(grid[:, members], np.where(is_footer, labels, ""), plate, unit != "log2")
+        well, assay = np.indices(values.shape)
+        lod = None if lods is None else lods[is_sample].ravel()
+        position = np.cumsum(is_assay)[members] - 1
+        blocks.append(Block(well.ravel() + number * len(values), position[assay.ravel()], values.ravel(), lod))
+    table_of_wells = pd.concat(wells, ignore_index=True)
+    assays = columns[is_assay].reset_index(drop=True)
+    readings = Readings(table_of_wells, assays, blocks, unit, table_of_wells[[]])
+    unread = columns["assay"][~is_assay][1:].dropna()
+    if len(unread := unread[~unread.map(folded).isin(["plateid", "qcwarning", "sampletype"])].unique()):
+        readings.notes.append(f"columns without an assay's identifier were set aside: {listing(unread)}")
+    return readings
+
+
+def _numbers(cells: Array, name: str, thousands: bool) -> Array:
+    return read_values(pa.array(cells.ravel(), pa.string()), name, thousands).reshape(cells.shape)
+
+
+def _beside(grid: Array, columns: pd.DataFrame, panel: str, name: str) -> Array:
+    """The panel's own column of that name, or the one that serves all panels, or blanks."""
+    named = columns[columns["assay"].fillna("").map(folded) == name]
+    own = named[(named["panel"] == panel) | named["panel"].isna()]
+    return grid[:, own.index[0]] if len(own) else np.full(len(grid), "", object)
+
+
+def _limits(cells: Array, labels: Array, plate: Array, thousands: bool) -> Array | None:
+    """Each cell's LOD: that of its plate, or else the panel's."""
+    rows = [row for label in _LOD for row in np.flatnonzero(labels == label)]
+    if not rows:
+        return None
+    limits = np.full(cells.shape, np.nan, np.float32)
+    for row in sorted(rows, key=lambda row: plate[row] == ""):
+        if labels[row] != "platelod" or plate[row] or np.count_nonzero(labels == "platelod") == 1:
+            applies = (plate == plate[row]) | (plate[row] == "")
+            limits = np.where(applies[:, None] & np.isnan(limits), _numbers(cells[[row]], "LOD", thousands), limits)
+    return limits.astype(np.float32)
