@@ -7,6 +7,7 @@ from .errors import InputError as InputError
 from .version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from .bridging import bridge as bridge
     from .clinical.risk_models import risk as risk
     from .describing import info as info
     from .exporting import export as export
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that a command pays only for the libraries it needs.
 _EXPORTS = {
+    "bridging": ["bridge"],
     "clinical.risk_models": ["risk"],
     "describing": ["info"],
     "exporting": ["export"],

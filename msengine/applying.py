@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from msengine_kernels.jit import Array
 
+from .adapting import match_features
 from .cohort import read_covariates, sample_column
 from .errors import InputError, listing
-from .matrix import FeatureMatrix
+from .matrix import FeatureMatrix, is_npx
 from .outcomes import fold, folded_text, numeric_column
 from .signature import Signature
 from .spectra.methods import median_level
@@ -26,12 +26,7 @@ class Applied:
 
 
 def apply_signature(signature: Signature, source: FeatureMatrix, samples: FeatureMatrix) -> Applied:
-    """`samples` is `source` by sample, with any later sheet."""
-    if samples.scale_id is not None and signature.scale_id not in (None, samples.scale_id):
-        raise InputError(
-            "the store was made with another Recipe, so its features are not this signature's; "
-            "use the raw files, or process them with --like SIGNATURE"
-        )
+    """`samples` is `source` by sample, with any later sheet. `adapt` has vetted their scale."""
     values, reasons = term_values(signature, samples), _rejections(source, samples)
     missing, labels = np.isnan(values), np.array([term.label for term in signature.terms])
     measured = np.array([term.source == "feature" for term in signature.terms])
@@ -45,6 +40,10 @@ def apply_signature(signature: Signature, source: FeatureMatrix, samples: Featur
         elif (missing[row] & ~measured).any():
             column = signature.terms[np.argmax(missing[row] & ~measured)].feature
             reasons[row] = f"{column} is missing, or is a category that the training patients lacked"
+        elif (missing[row] & no_fill).any() and is_npx(samples.scale_id) and samples.scale_id != signature.scale_id:
+            reasons[row] = (
+                f"too much is missing for an unbridged run, which is not filled in: {listing(labels[missing[row]], 3)}"
+            )
         elif missing_share[row] > signature.max_missing_weight or (missing[row] & no_fill).any():
             names = labels[missing[row]]
             reasons[row] = f"too much is missing: {len(names)} of {len(labels)} features ({listing(names, 3)})"
@@ -55,9 +54,15 @@ def apply_signature(signature: Signature, source: FeatureMatrix, samples: Featur
 
 def term_values(signature: Signature, matrix: FeatureMatrix) -> Array:
     """Samples by terms. A feature that the matrix lacks altogether is an error, not a missing value."""
-    columns = pd.Index(matrix.feature_names).get_indexer(signature.features)
-    if absent := [name for name, column in zip(signature.features, columns, strict=True) if column < 0]:
-        raise InputError(f"the input lacks {len(absent)} of the signature's {len(columns)} features: {listing(absent)}")
+    matches = match_features(signature, matrix)
+    columns, absent = matches["position"].to_numpy(), matches["reason"] == "absent"
+    if len(unclear := matches[(columns < 0) & ~absent]):
+        raise InputError(f"the signature's {listing(unclear['feature'] + ' is ' + unclear['reason'], 3)}")
+    if absent.any():
+        raise InputError(
+            f"the input lacks {absent.sum()} of the signature's {len(columns)} features: "
+            f"{listing(matches['feature'][absent])}" + "; --allow-absent ranks by the others" * (not absent.all())
+        )
     values = np.empty((len(matrix.rows), len(signature.terms)))
     values[:, [term.source == "feature" for term in signature.terms]] = matrix.values[:, columns]
     for j, term in enumerate(signature.terms):

@@ -4,9 +4,11 @@ from typing import Any
 
 import msgspec
 import numpy as np
+import pandas as pd
 
 from .matrix import QC_PREFIX, FeatureMatrix
 from .output import PathLike
+from .readers.numbers import as_text
 from .signature import Signature, read_signature
 from .spectra.recipe import Recipe
 from .store import is_store, read_store
@@ -41,7 +43,7 @@ def _describe_store(matrix: FeatureMatrix) -> dict[str, Any]:
         "samples": len(usable),
         "usable_samples": int(usable.sum()),
         "features": len(matrix.features),
-        "missing_share": float(np.isnan(samples.values[usable]).mean()) if usable.any() else 1.0,
+        "missing_share": float(np.isnan(samples.values).mean(axis=1)[usable].mean()) if usable.any() else 1.0,
         "columns": [name for name in rows if not name.startswith(QC_PREFIX)],
         "columns_varying_within_samples": list(samples.conflicts),
         "transform": matrix.transform,
@@ -52,7 +54,29 @@ def _describe_store(matrix: FeatureMatrix) -> dict[str, Any]:
     if matrix.level == "spectrum":
         rejected = rows.loc[rows["status"] != "ok", ["file", "sample", "reason"]]
         summary |= {"spectra": len(rows), "rejected": len(rejected), "rejections": rejected.to_dict("records")}
+    steps = {step["command"]: step for step in matrix.provenance.get("steps", [])}
+    if "assay" in matrix.features:
+        summary["olink"] = _describe_olink(matrix, steps.get("import", {}).get("controls", []))
+    if "bridge" in steps:
+        summary["bridge"] = {
+            key: steps["bridge"][key]
+            for key in ("reference", "from_scale_id", "shared_samples", "quantile_mapped", "left_out")
+        }
     return summary
+
+
+def _describe_olink(matrix: FeatureMatrix, controls: list[dict[str, Any]]) -> dict[str, Any]:
+    rows, features, below = matrix.rows, matrix.features, matrix.layers.get("below_lod")
+    plates = as_text(rows["plate"]).dropna().str.split(" + ", regex=False).explode() if "plate" in rows else pd.Series()
+    measured = matrix.values.size - int(np.count_nonzero(np.isnan(matrix.values)))
+    return {
+        "panels": features["panel"].value_counts(sort=False).to_dict() if "panel" in features else {},
+        "plates": plates.nunique(),
+        "controls": len({control["sample"] for control in controls}),
+        "below_lod_share": None if below is None else np.count_nonzero(below) / max(measured, 1),
+        "samples_flagged": int(rows["sample_qc"].isin(["warning", "fail"]).sum()) if "sample_qc" in rows else None,
+        "assays_flagged": int(features["qc_warning"].sum()) if "qc_warning" in features else None,
+    }
 
 
 def _describe_recipe(recipe: Recipe) -> dict[str, Any]:

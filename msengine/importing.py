@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .errors import InputError, listing
-from .matrix import FeatureMatrix
+from .matrix import TABLE_SCALE, FeatureMatrix
 from .output import PathLike, check_output
 from .readers.feature_table import Layout, read_feature_tables
 from .readers.measurements import BELOW_LIMIT, power_of
@@ -19,8 +19,6 @@ from .readers.olink.scale import as_npx, is_biobank_table
 from .readers.sheet import SheetLike, read_sheet
 from .readers.table import Table, table_name
 from .store import write_store
-
-TABLE_SCALE = "table:"  # how the scale_id begins where options of `import` changed the values
 
 
 def import_table(
@@ -111,13 +109,6 @@ def read_matrix(
         )
         return as_npx(matrix)
     return replace(matrix, transform="log2") if declared == "log2" else matrix
-
-
-def table_rules(scale_id: str | None) -> dict[str, str]:
-    """The options of `import` that changed a plain table's values."""
-    if scale_id is None or not scale_id.startswith(TABLE_SCALE):
-        return {}
-    return dict(rule.partition("=")[::2] for rule in scale_id.removeprefix(TABLE_SCALE).split(","))
 
 
 def _check_choice(option: str, given: str | None, choices: Sequence[str]) -> None:

@@ -16,6 +16,7 @@ from .spectra.recipe import Recipe
 SPECTRUM_COLUMNS = ("file", "status", "reason")
 QC_PREFIX = "qc_"
 NPX_SCALE = "npx-"  # how the scale_id of an Olink run begins
+TABLE_SCALE = "table:"  # how the scale_id begins where options of `import` changed the values
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +107,17 @@ class FeatureMatrix:
         """The values, indexed by `sample` (or `file`, per spectrum), with one column a feature."""
         key = "file" if self.level == "spectrum" else "sample"
         return pd.DataFrame(self.values, pd.Index(self.rows[key]), self.feature_names)
+
+
+def is_npx(scale_id: str | None) -> bool:
+    return scale_id is not None and scale_id.startswith(NPX_SCALE)
+
+
+def table_rules(scale_id: str | None) -> dict[str, str]:
+    """The options of `import` that changed a plain table's values."""
+    if scale_id is None or not scale_id.startswith(TABLE_SCALE):
+        return {}
+    return dict(rule.partition("=")[::2] for rule in scale_id.removeprefix(TABLE_SCALE).split(","))
 
 
 def _part(array: Array, rows: Any, columns: Any) -> Array:

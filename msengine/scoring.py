@@ -1,6 +1,7 @@
 """Scoring new patients. A row depends only on the signature and that sample's own data."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -8,15 +9,18 @@ import pandas as pd
 
 from msengine_kernels.jit import Array
 
+from .adapting import adapt
 from .applying import Applied, apply_signature
 from .cohort import read_samples, reference_rows
 from .errors import InputError, listing
-from .matrix import FeatureMatrix
+from .importing import read_matrix
+from .matrix import FeatureMatrix, table_rules
 from .models import risk
 from .output import PathLike
 from .provenance import source_name
-from .readers.feature_table import Layout, names_a_feature, read_feature_tables
+from .readers.feature_table import Layout, names_a_feature
 from .readers.sheet import SheetLike
+from .readers.table import Table
 from .run_checks import check_references, check_shift, percentiles
 from .signature import LogisticLink, Signature, SurvivalLink, read_signature
 from .spectra.batch import Progress
@@ -33,6 +37,8 @@ def score(
     times: Sequence[float] | None = None,
     prevalence: float | None = None,
     reference: str | None = None,
+    comparable: bool = False,
+    allow_absent: bool = False,
     report: PathLike | None = None,
     force: bool = False,
     jobs: int | None = None,
@@ -42,6 +48,8 @@ def score(
 
     `one_sample` takes all the spectra as replicates of one sample with that name. `reference` is a
     condition that marks the run's reference samples, where the sheet has no role column for it.
+    Scores of another NPX run only rank, unless it is bridged or declared `comparable`; so do those
+    that `allow_absent` makes from a part of the features. The column `caveat` then says so.
     """
     frozen = read_signature(signature)
     if (times and not isinstance(frozen.link, SurvivalLink)) or (
@@ -50,7 +58,7 @@ def score(
         raise InputError("--times needs a survival signature, and --prevalence a diagnostic one")
     if one_sample is not None and samples is not None:
         raise InputError("give a sample sheet or one sample's name, not both")
-    source = _stored_input(frozen, inputs)
+    source = _stored_input(frozen, inputs, comparable, jobs)
     if source is None:
         assert frozen.recipe is not None
         source = extract(
@@ -61,8 +69,10 @@ def score(
         raise InputError("one sample's name applies to raw spectra only")
     else:
         matrix, notes = read_samples(source, samples)
-        notes = (source.notes if source.scale_id is None else []) + notes
+        notes = (source.notes if source.recipe is None else []) + notes
 
+    adapted = adapt(frozen, [matrix], comparable, allow_absent)
+    frozen, notes = adapted.signature, notes + adapted.notes
     applied = apply_signature(frozen, source, matrix)
     values, scores, reasons = applied.values, applied.scores, applied.reasons
     table, percentile = pd.DataFrame({"sample": matrix.rows["sample"], "score": scores}), percentiles(frozen, scores)
@@ -74,6 +84,8 @@ def score(
     table = table.assign(**_risks(frozen, scores, times, prevalence, notes))
     table["status"], table["reason"] = np.where(reasons == "", "ok", "withheld"), [why or None for why in reasons]
     table["features_filled"] = np.where(reasons == "", np.isnan(values).sum(axis=1), 0)
+    if adapted.caveat:
+        table["caveat"] = adapted.caveat
     if source.level == "spectrum":
         table[["spectra", "spectra_rejected"]] = matrix.rows[["spectra", "spectra_rejected"]]
         rejected = source.rows[source.rows["status"] != "ok"]
@@ -84,10 +96,10 @@ def score(
         notes.append("this signature was near chance in cross-validation, so its groups and risks say little")
     is_reference = reference_rows(matrix, reference)
     checks = {
-        "reference": check_references(frozen, table[is_reference], notes),
+        "reference": check_references(frozen, table[is_reference & (adapted.caveat is None)], notes),
         "shift": check_shift(frozen, percentile[~is_reference], notes),
     }
-    table.attrs = {"notes": notes, **checks}
+    table.attrs = {"notes": notes, "caveat": adapted.caveat, **checks}
     if report is not None:
         from .report.score_page import write_score_page
 
@@ -103,12 +115,14 @@ def score(
     return table
 
 
-def _stored_input(signature: Signature, inputs: Inputs | FeatureMatrix | pd.DataFrame) -> FeatureMatrix | None:
+def _stored_input(
+    signature: Signature, inputs: Inputs | FeatureMatrix | pd.DataFrame, comparable: bool, jobs: int | None
+) -> FeatureMatrix | None:
     """The input as a matrix, or None where it is raw spectra."""
     if isinstance(inputs, FeatureMatrix):
         return inputs
     if isinstance(inputs, pd.DataFrame):
-        return read_feature_tables([inputs], Layout(wanted=signature.features))
+        return _read_tables(signature, [inputs], comparable, jobs)
     paths = as_paths(inputs)
     if any(is_store(path) for path in paths[:2]):
         if len(paths) > 1:
@@ -118,7 +132,21 @@ def _stored_input(signature: Signature, inputs: Inputs | FeatureMatrix | pd.Data
         return None
     if paths[0].is_dir():
         raise InputError(f"{paths[0]} is a folder, but this signature was fitted on a table and cannot score spectra")
-    return read_feature_tables(paths, Layout(wanted=signature.features))
+    return _read_tables(signature, paths, comparable, jobs)
+
+
+def _read_tables(signature: Signature, tables: Sequence[Table], comparable: bool, jobs: int | None) -> FeatureMatrix:
+    """By the rules that the training table was imported with."""
+    rules = table_rules(signature.scale_id)
+    if "transform" in rules and not comparable:
+        raise InputError(
+            f"the training table was imported with --transform {rules['transform']}; import this one likewise and "
+            "score the store, or give --comparable if its values are transformed already"
+        )
+    wanted = [*signature.features, *(assay.assay for assay in signature.assays.values() if assay.assay)]
+    layout = Layout(below_limit=rules.get("below_limit", "zero"), unit=rules.get("unit"), wanted=wanted)
+    matrix = read_matrix(tables, layout, jobs=jobs)
+    return replace(matrix, scale_id=signature.scale_id) if rules and matrix.scale_id is None else matrix
 
 
 def _contributions(signature: Signature, applied: Applied, samples: pd.Series) -> pd.DataFrame:

@@ -20,6 +20,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "simulate": demo.simulate,
     "process": store_commands.process,
     "import": store_commands.import_tables,
+    "bridge": store_commands.bridge,
     "info": store_commands.info,
     "export": store_commands.export,
     "qc": store_commands.qc,

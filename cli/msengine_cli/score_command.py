@@ -14,7 +14,7 @@ from .wording import table_lines
 
 def score(
     signature: Annotated[Path, Argument(metavar="SIGNATURE")],
-    inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Spectra, a store or a table.")],
+    inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Spectra, Olink files, a store or a table.")],
     output: opt.OptionalOutput = None,
     samples: opt.Samples = None,
     columns: opt.Columns = None,
@@ -25,6 +25,8 @@ def score(
     prevalence: opt.Prevalence = None,
     page: opt.Report = None,
     reference: opt.Reference = None,
+    comparable: opt.Comparable = False,
+    allow_absent: opt.AllowAbsent = False,
     strict: opt.Strict = False,
     jobs: opt.Jobs = None,
     force: opt.Force = False,
@@ -41,6 +43,8 @@ def score(
             times=opt.numbers_from(times, "--times"),
             prevalence=prevalence,
             reference=reference,
+            comparable=comparable,
+            allow_absent=allow_absent,
             report=page,
             force=force,
             jobs=jobs,

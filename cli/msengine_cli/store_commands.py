@@ -1,7 +1,8 @@
 """Commands that make, show and export stores."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -99,14 +100,50 @@ def import_tables(
         force=force,
     )
     summary = msengine.info(matrix) | {"output": str(output)}
-    report(summary, store_lines(summary), matrix.notes, as_json, output)
+    report(summary, [*store_lines(summary), *_npx_lines(summary)], matrix.notes, as_json, output)
+
+
+def bridge(
+    store: opt.Store,
+    reference: Annotated[Path, Option("--to", metavar="REFERENCE", help="The store whose scale to take.")],
+    output: opt.Output,
+    shared: Annotated[
+        Path | None,
+        Option(metavar="TABLE", help="The bridge samples: `sample`, and `reference` if named otherwise there."),
+    ] = None,
+    method: Annotated[str, Option(metavar="auto|median", help="auto maps quantiles where platforms differ.")] = "auto",
+    trust_names: Annotated[bool, Option("--trust-names", help="Do not check that namesakes are alike.")] = False,
+    force: opt.Force = False,
+    as_json: opt.Json = False,
+) -> None:
+    """Put an NPX run on the scale of another, by the samples that they share."""
+    matrix = msengine.bridge(
+        store, reference, output, shared=shared, method=method, trust_names=trust_names, force=force
+    )
+    summary = msengine.info(matrix) | {"output": str(output)}
+    report(summary, [*store_lines(summary), *_npx_lines(summary)], matrix.notes, as_json, output)
+
+
+def _npx_lines(summary: dict[str, Any]) -> Iterator[str]:
+    if npx := summary.get("olink"):
+        yield (
+            f"Scale {summary['scale_id'] or 'unknown'}: {len(npx['panels'])} panels, {npx['plates']} plates, "
+            f"{npx['controls']} controls set aside"
+        )
+        if npx["below_lod_share"] is not None:
+            yield f"Below LOD: {npx['below_lod_share']:.1%} of the values"
+    if done := summary.get("bridge"):
+        yield (
+            f"Bridged to {done['reference']} on {len(done['shared_samples'])} samples; {done['quantile_mapped']} "
+            "assays by quantiles"
+        )
 
 
 def info(path: Annotated[Path, Argument(metavar="STORE|SIGNATURE")], as_json: opt.Json = False) -> None:
     """Describe a store or a signature."""
     summary = msengine.info(path)
     lines = store_lines(summary) if summary["kind"] == "store" else signature_lines(summary)
-    report(summary, lines, summary.get("notes", []), as_json)
+    report(summary, [*lines, *_npx_lines(summary)], summary.get("notes", []), as_json)
 
 
 def export(

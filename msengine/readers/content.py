@@ -52,7 +52,7 @@ def table_file(path: Path) -> tuple[Opener, str]:
     def opener() -> Iterator[IO[bytes]]:
         with path.open("rb") as file:
             try:
-                stream = file if member is None else io.BufferedReader(cast(Any, ZipFile(file).open(member)))
+                stream = file if member is None else _member(ZipFile(file), member)
             except RuntimeError:  # a password, or an unknown compression
                 raise InputError(f"cannot unpack {member}; unpack it yourself") from None
             yield unpacked(stream, member or path.name)
@@ -60,6 +60,10 @@ def table_file(path: Path) -> tuple[Opener, str]:
     with opener() as stream:
         is_parquet = stream.read(5) == b"PAR1\x15"
     return opener, ".parquet" if is_parquet else Path((member or path.name).lower().removesuffix(".gz")).suffix
+
+
+def _member(archive: ZipFile, name: str) -> IO[bytes]:
+    return io.BufferedReader(cast(Any, archive.open(name)))
 
 
 def _zipped_table(path: Path) -> str:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from msengine_kernels.jit import Array
 
+from ..adapting import adapt
 from ..applying import apply_signature
 from ..cohort import Cohort, make_cohort, read_covariates, read_samples
 from ..covariates import Names, column_name, split_names
@@ -39,6 +40,7 @@ class Scored:
     store_of_sample: Array
     name_in_store: Array
     notes: list[str]
+    caveat: str | None = None  # why the scores only rank
 
     @property
     def is_control(self) -> Array:
@@ -87,11 +89,20 @@ def score_stores(
     tables, results, overlaps = [], [], []
     notes: list[str] = []
     conflicts: dict[str, list[str]] = {}
-    for label, store in zip(labels, every, strict=True):
-        source = read_store(store)
+    sources = [read_store(store) for store in every]
+    adapted = adapt(signature, sources, comparable, allow_absent)
+    signature = adapted.signature
+    notes += adapted.notes
+    for label, source in zip(labels, sources, strict=True):
         matrix, joined = read_samples(source, samples)
         results.append(apply_signature(signature, source, matrix))
         overlaps.append(training_samples(signature, matrix, results[-1]))
+        if "bridge_sample" in matrix.rows and (shared := (matrix.rows["bridge_sample"] == "yes").to_numpy()).any():
+            overlaps[-1] = overlaps[-1][0] | shared, overlaps[-1][1]
+            notes.append(
+                f"the {shared.sum()} bridge samples are of the reference run too, and count as training patients "
+                "where they have an outcome; --where bridge_sample=no leaves them out"
+            )
         rows, frame = matrix.rows.copy(), matrix.to_frame()
         for name in map(column_name, split_names(columns)):
             if find_column(rows, name) is None and (feature := find_column(frame, name)):
@@ -112,7 +123,18 @@ def score_stores(
     reasons, trained_on = np.concatenate([r.reasons for r in results]), np.concatenate([seen for seen, _ in overlaps])
     exact = all(complete or not seen.any() for seen, complete in overlaps)
     return Scored(
-        signature, stores, labels, pooled, scores, reasons, trained_on, exact, store_of_sample, name_in_store, notes
+        signature,
+        stores,
+        labels,
+        pooled,
+        scores,
+        reasons,
+        trained_on,
+        exact,
+        store_of_sample,
+        name_in_store,
+        notes,
+        adapted.caveat,
     )
 
 
