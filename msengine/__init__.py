@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .clinical.risk_models import risk as risk
     from .describing import info as info
     from .exporting import export as export
+    from .filtering import filter_features as filter_features
     from .fitting import fit as fit
     from .importing import import_table as import_table
     from .matrix import FeatureMatrix as FeatureMatrix
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from .models.estimators import CompoundCox as CompoundCox
     from .outcomes import Label as Label
     from .outcomes import Survival as Survival
+    from .readers.name_lists import NameList as NameList
     from .readers.sheet import read_sheet as read_sheet
     from .readers.spectra import read_spectrum as read_spectrum
     from .report.qc_page import qc as qc
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
     from .spectra.process import process as process
     from .spectra.recipe import Recipe as Recipe
     from .spectra.settings import make_settings as make_settings
+    from .stats.connectivity import network as network
+    from .stats.enrichment import enrich as enrich
     from .stats.reproducibility import reproducibility as reproducibility
     from .stats.screens import screen as screen
     from .store import read_store as read_store
@@ -43,11 +47,13 @@ _EXPORTS = {
     "clinical.risk_models": ["risk"],
     "describing": ["info"],
     "exporting": ["export"],
+    "filtering": ["filter_features"],
     "fitting": ["fit"],
     "matrix": ["FeatureMatrix"],
     "models.estimators": ["CompoundCox", "WFCCM"],
     "outcomes": ["Label", "Survival"],
     "importing": ["import_table"],
+    "readers.name_lists": ["NameList"],
     "readers.sheet": ["read_sheet"],
     "readers.spectra": ["read_spectrum"],
     "report.qc_page": ["qc"],
@@ -56,6 +62,8 @@ _EXPORTS = {
     "spectra.process": ["extract", "process"],
     "spectra.recipe": ["Recipe"],
     "spectra.settings": ["make_settings"],
+    "stats.connectivity": ["network"],
+    "stats.enrichment": ["enrich"],
     "stats.reproducibility": ["reproducibility"],
     "stats.screens": ["screen"],
     "store": ["read_store", "write_store"],

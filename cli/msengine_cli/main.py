@@ -12,7 +12,7 @@ import typer
 
 import msengine
 
-from . import demo, fit_command, score_command, screen_command, store_commands, study_commands
+from . import demo, fit_command, list_commands, score_command, screen_command, store_commands, study_commands
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 _COMMANDS: dict[str, Callable[..., None]] = {
@@ -24,11 +24,14 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "info": store_commands.info,
     "export": store_commands.export,
     "qc": store_commands.qc,
+    "filter": list_commands.filter_features,
     "screen": screen_command.screen,
     "fit": fit_command.fit,
     "score": score_command.score,
     "validate": study_commands.validate,
     "risk": study_commands.risk,
+    "enrich": list_commands.enrich,
+    "network": list_commands.network,
 }
 for name, command in _COMMANDS.items():
     app.command(name)(command)

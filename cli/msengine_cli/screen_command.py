@@ -6,9 +6,12 @@ from typer import Option
 
 import msengine
 
+from . import list_options as lists
 from . import options as opt
 from .console import report
 from .wording import table_lines
+
+_NOT_SHOWN = ("assay", "olink_id", "uniprot", "panel", "auc_low", "auc_high")
 
 
 def screen(
@@ -22,8 +25,16 @@ def screen(
     negative: opt.Negative = None,
     where: opt.Where = None,
     covariates: opt.Covariates = None,
-    test: Annotated[str | None, Option(help="cox; for a label logistic (the default), wilcoxon or t.")] = None,
+    test: Annotated[
+        str | None, Option(help="cox; for a label logistic (the default), wilcoxon, t, paired-t or signed-rank.")
+    ] = None,
     ties: Annotated[str, Option(help="efron or breslow.")] = "efron",
+    fdr: Annotated[str, Option(help="The q-values: bh or storey.")] = "bh",
+    gao: Annotated[bool | None, Option("--gao/--no-gao", help="Gao's threshold. [default: unless it is slow]")] = None,
+    features: lists.Features = None,
+    list_column: lists.ListColumn = None,
+    list_where: lists.ListWhere = None,
+    page: opt.Report = None,
     samples: opt.Samples = None,
     columns: opt.Columns = None,
     jobs: opt.Jobs = None,
@@ -32,10 +43,22 @@ def screen(
 ) -> None:
     """Test every feature against an outcome."""
     outcome = opt.outcome_from(time, event, horizon, label, positive, negative)
-    opt.check_outputs(output, None, force, [store, samples])
+    opt.check_outputs(output, page, force, [store, samples, features])
     sheet = opt.sheet_from(samples, columns)
     table = msengine.screen(
-        store, outcome, test=test, ties=ties, covariates=covariates or (), samples=sheet, where=where or (), jobs=jobs
+        store,
+        outcome,
+        test=test,
+        ties=ties,
+        fdr=fdr,
+        gao=gao,
+        features=lists.list_from(features, list_column, list_where),
+        report=page,
+        force=force,
+        covariates=covariates or (),
+        samples=sheet,
+        where=where or (),
+        jobs=jobs,
     )
     if output:
         msengine.write_table(table, output, force)
@@ -47,10 +70,12 @@ def screen(
     }
     untested = "".join(f"; {count} {status}" for status, count in summary["status"].items() if status != "ok")
     headline = f"{summary['significant']} of {len(table)} features at q < 0.05"
-    headline += f" ({summary['test']}, {summary['samples']} samples){untested}"
-    report(
-        summary,
-        [headline, *table_lines(summary["top"]), *[f"Wrote {output}"] * bool(output)],
-        summary["notes"],
-        as_json,
-    )
+    size = f"{summary['pairs']} pairs" if summary["pairs"] else f"{summary['samples']} samples"
+    lines = [f"{headline} ({summary['test']}, {size}){untested}"]
+    if limit := summary["gao"]:
+        lines.append(
+            f"{limit['significant']} under Gao's threshold, p < {limit['threshold']:.3g} "
+            f"({limit['effective_tests']} effective tests)"
+        )
+    shown = [{name: cell for name, cell in row.items() if name not in _NOT_SHOWN} for row in summary["top"]]
+    report(summary, [*lines, *table_lines(shown)], summary["notes"], as_json, output, page)

@@ -1,0 +1,109 @@
+"""Edge lists: a row for each link between two proteins, with or without a score."""
+
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from msengine_kernels.jit import Array
+
+from ..errors import InputError, listing
+from ..output import PathLike
+from ..provenance import source_name
+from .content import read_file, to_text
+from .numbers import as_text, read_numbers
+from .table import EXCEL, MAX_TABLE_BYTES, find_column, read_cells, require_column
+
+_SCORES = ("combined_score", "score", "weight", "confidence")
+_END = re.compile(r"(?i)#?(protein|gene|node|name|symbol|interactor|source|target|from|to|bait|prey|id|[\W_])+[12ab]?")
+
+
+@dataclass(frozen=True)
+class Edges:
+    nodes: list[str]  # in upper case; with those whose every edge scores too low
+    ends: Array  # 2 by edges, as listed: with any repeats, reversals and loops
+    notes: list[str]
+
+
+def read_edges(source: PathLike | pd.DataFrame, columns: Sequence[str] = (), min_score: float | None = None) -> Edges:
+    """`columns` names those of the two ends, by default the first two, and may name that of the score."""
+    where, table = source_name(source), _read_table(source)
+    if table.shape[1] < 2 or len(columns) not in (0, 2, 3):
+        raise InputError(f"{where}: an edge list needs two columns of names, and may have a score")
+    named = [require_column(table, name, where) for name in columns]
+    first, second = named[:2] or table.columns[:2]
+    scores = [*named[2:], *filter(None, (find_column(table, name) for name in _SCORES))]
+    scores += list(table.columns.drop([first, second])) if table.shape[1] == 3 else []
+    factors = [table[name].factorize() for name in (first, second)]
+    labels = [as_text(pd.Series(np.asarray(names, object))).str.upper() for _, names in factors]
+    nodes = pd.Index(pd.concat(labels).unique())
+    ends = np.array(
+        [
+            np.r_[nodes.get_indexer(names), -1].astype(np.int32)[at]
+            for (at, _), names in zip(factors, labels, strict=True)
+        ]
+    )
+    kept, notes = (ends >= 0).all(axis=0), []
+    if not kept.all():
+        notes.append(f"{where}: {(~kept).sum()} rows name only one end, and are passed over")
+    if min_score is not None:
+        if not scores:
+            raise InputError(f"{where} has no column of scores among {listing(table.columns)}; see --edge-columns")
+        kept &= _scores(table[scores[0]], min_score, where) >= min_score
+        notes.append(f"{where}: {kept.sum()} of {len(kept)} rows have {scores[0]} of {min_score:g} or more")
+    elif scores:
+        notes.append(f"{where}: every row counts, whatever its {scores[0]}; --min-score sets a limit")
+    return Edges(nodes.tolist(), ends[:, kept], notes)
+
+
+def _read_table(source: PathLike | pd.DataFrame) -> pd.DataFrame:
+    if isinstance(source, pd.DataFrame):
+        return read_cells(source)
+    path = Path(source)
+    table = None if path.suffix.lower() in (*EXCEL, ".parquet") else _space_separated(path)
+    table = read_cells(path) if table is None else table
+    head = list(table.columns)
+    if any(map(_END.fullmatch, head[:2])) or (
+        len(head) > 2 and not any(re.fullmatch(r"[-\d.,e]+", c) for c in head[2:])
+    ):
+        return table
+    # No header, then. Were it one after all, its names would only add an edge that touches no protein.
+    table = pd.concat([pd.DataFrame([head], columns=head), table.astype(object)], ignore_index=True)
+    return table.set_axis([f"column {number + 1}" for number in range(len(head))], axis=1)
+
+
+def _space_separated(path: Path) -> pd.DataFrame | None:
+    """STRING's form. Categories keep its millions of rows small."""
+    data = read_file(path, MAX_TABLE_BYTES)
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        data = to_text(data).encode()
+    lines = [line for line in data[:8192].splitlines() if line.strip()][:40]
+    last = lines[len(lines) // 2 :]
+    if not lines or any(re.search(rb"[\t;|]|,\D|\D,", line.strip()) or b" " not in line.strip() for line in last):
+        return None
+    width = len(last[0].split())
+    start = data.find(next(line for line in lines if len(line.split()) == width and not line.startswith(b"# ")))
+    stream = io.BytesIO(data)
+    stream.seek(start)
+    try:
+        return pd.read_csv(stream, sep=r"\s+", dtype="category", keep_default_na=False, na_values=[""])
+    except ValueError as error:
+        raise InputError(f"{path}: not an edge list ({error})") from None
+
+
+def _scores(cells: pd.Series, limit: float, where: str) -> Array:
+    at, distinct = cells.factorize()
+    texts = read_cells(pd.DataFrame({"score": np.asarray(distinct, object)})) if len(distinct) else None
+    numbers = None if texts is None else read_numbers(texts, where)["score"]
+    if numbers is None or (at < 0).any() or np.isnan(numbers.values).any():
+        raise InputError(f"{where}: {cells.name} must be a number in every row")
+    low, high = numbers.values.min(), numbers.values.max()
+    if limit > high or 0 < limit < 1 < low:
+        raise InputError(
+            f"{where}: its scores run from {low:g} to {high:g}, so --min-score {limit:g} is off their scale"
+        )
+    return numbers.values[at]

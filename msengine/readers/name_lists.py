@@ -1,0 +1,135 @@
+"""Lists of names: typed, in a file of their own, or in a column of a table."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from ..cohort import rows_where
+from ..errors import InputError, listing
+from ..matrix import FeatureMatrix
+from ..outcomes import folded_text
+from ..output import PathLike
+from ..provenance import source_name
+from .content import read_file, to_text
+from .numbers import as_text, read_numbers
+from .sheet import typed_columns
+from .table import EXCEL, MAX_TABLE_BYTES, find_column, read_cells, require_column
+
+Names: TypeAlias = PathLike | Sequence[str | float] | pd.DataFrame
+SCREEN_LEVEL = 0.05
+_HEADING = re.compile(r"(?i)(gene|protein|assay|marker|uniprot|olink|symbol|name|id|accession|list|s|[\W_])+")
+_FILE_NAME = re.compile(r"(?i)[^,]*\.(csv|tsv|txt|xlsx?|parquet|gz)")
+_YES, _NO = ("true", "1", "yes"), ("false", "0", "no")
+
+
+@dataclass(frozen=True)
+class NameList:
+    """Names with the way to read them from a table: their `column`, and conditions on its rows."""
+
+    source: Names
+    column: str | None = None
+    where: str | Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Listed:
+    names: list[str]
+    notes: list[str]
+    screened: list[str] | None = None  # all that a screen tested, where the names are those of its rows that passed
+
+
+def read_names(wanted: NameList, known: Callable[[str], bool], significant: bool = False) -> Listed:
+    """`known` tells which names the store has. With `significant`, a screen's table stands for its discoveries."""
+    source, conditions = wanted.source, [wanted.where] if isinstance(wanted.where, str) else list(wanted.where)
+    if isinstance(source, str) and known(source):
+        found: list[str] | pd.DataFrame = [source]
+    else:
+        found = _names_or_table(source)
+    if isinstance(found, list):
+        if wanted.column or conditions:
+            raise InputError("a column or a condition needs a table of features, not a plain list")
+        return Listed(found, [])
+    where = "the table of features" if isinstance(source, pd.DataFrame) else source_name(source)
+    column, notes = _name_column(found, wanted.column, known, where)
+    names, heading = as_text(found[column]), column
+    is_heading = heading.lower() in ("", "x", "feature", "features", "mz") or _HEADING.fullmatch(heading)
+    if found.shape[1] == 1 and not (wanted.column or conditions) and (known(heading) or not is_heading):
+        return Listed([heading, *names.dropna()], [])  # a bare list has no header
+    selected = find_column(found, "selected")
+    is_screen = not selected and all(find_column(found, name) for name in ("feature", "p", "q"))
+    if significant and is_screen and not conditions:
+        conditions = [f"q<{SCREEN_LEVEL}"]
+    chosen = _selected_rows(found[selected], where) if selected else np.ones(len(found), bool)
+    if conditions:
+        chosen &= _rows_meeting(found, conditions, where)
+    rule = " and ".join(["selected"] * bool(selected) + conditions)
+    if not chosen.any():
+        raise InputError(f"no feature is named: none of the {len(found)} rows of {where} has {rule}")
+    if conditions:
+        notes.append(f"{chosen.sum()} of the {len(found)} rows of {where} have {rule}")
+    screened = names.dropna().tolist() if is_screen and not chosen.all() else None
+    return Listed(names[chosen].dropna().tolist(), notes, screened)
+
+
+def best_column(table: pd.DataFrame, known: Callable[[str], bool]) -> str | None:
+    """The column with the most known names, if any has one."""
+    counts = {name: sum(map(known, as_text(cells).dropna().unique())) for name, cells in table.items()}
+    return max(counts, key=counts.__getitem__) if any(counts.values()) else None
+
+
+def _names_or_table(source: Names) -> list[str] | pd.DataFrame:
+    if isinstance(source, pd.DataFrame):
+        return read_cells(source)
+    if not isinstance(source, str | os.PathLike):
+        return [str(name) for name in source]
+    if isinstance(source, str) and not os.path.isfile(source) and not _FILE_NAME.fullmatch(source):  # noqa: PTH113
+        return _split(source, ",")
+    if Path(source).suffix.lower() not in (*EXCEL, ".parquet"):
+        text = to_text(read_file(Path(source), MAX_TABLE_BYTES)).strip()
+        if "\n" not in text and "\r" not in text:  # one line is no table
+            return _split(text, "[,;\t]")
+    return read_cells(source)
+
+
+def _split(text: str, separator: str) -> list[str]:
+    return [name for part in re.split(separator, text) if (name := part.strip().strip('"'))]
+
+
+def _name_column(
+    table: pd.DataFrame, named: str | None, known: Callable[[str], bool], where: str
+) -> tuple[str, list[str]]:
+    if named:
+        return require_column(table, named, where), []
+    if column := find_column(table, "feature") or find_column(table, "mz"):
+        return column, []
+    if table.shape[1] == 1:
+        return table.columns[0], []
+    if (column := best_column(table, known)) is None:
+        raise InputError(f"no column of {where} ({listing(table.columns)}) names a feature of the store")
+    if known(column):
+        raise InputError(f"{where} has several columns but no header; call its column of names 'feature'")
+    return column, [f"{where}: the names are read from the column {column!r}, which matches the store best"]
+
+
+def _selected_rows(cells: pd.Series, where: str) -> np.ndarray:
+    words = folded_text(cells)
+    if odd := set(words.dropna()) - {*_YES, *_NO, "na"}:
+        raise InputError(f"{where}: the column {cells.name!r} must say true or false, not {listing(sorted(odd), 3)}")
+    return words.isin(_YES).to_numpy()
+
+
+def _rows_meeting(table: pd.DataFrame, conditions: list[str], where: str) -> np.ndarray:
+    """Conditions are those of `--where`, so the rows stand in as samples."""
+    rows = typed_columns(table, read_numbers(table, where)).assign(sample=as_text(table.iloc[:, 0]))
+    matrix = FeatureMatrix(np.empty((len(rows), 0)), rows, pd.DataFrame({"feature": []}))
+    try:
+        return np.all([rows_where(matrix, condition) for condition in conditions], axis=0)
+    except InputError as error:
+        cause = str(error).replace("the sample table", "it").removesuffix(", sample")
+        raise InputError(f"{where}: " + re.sub("(no|for) sample ", r"\1 row ", cause)) from None

@@ -1,0 +1,70 @@
+"""The figures of a screen."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from msengine_kernels.jit import Array
+
+from .figures import BLUE, GREY, RED
+
+VIOLINS_IN_A_ROW = 4
+_NAMED, _MOST_DOTS, _LONGEST_NAME = 10, 150, 24
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
+
+
+def _effect(table: pd.DataFrame) -> tuple[pd.Series, str]:
+    """The best measure that every feature has."""
+    if "auc" not in table:
+        return table["beta"], "log hazard ratio per unit"
+    if "fold_change" in table and table["fold_change"].between(0, np.inf, "neither").all():
+        return np.log2(table["fold_change"]), "log2 fold change, cases over controls"
+    return table["difference"], "difference of means, cases minus controls"
+
+
+def draw_volcano(figure: Figure, table: pd.DataFrame, level: float, gao: float | None) -> None:
+    axes, (effect, title) = figure.subplots(), _effect(table)
+    height = -np.log10(table["p"].clip(lower=1e-300))
+    colours = np.where(table["q"] < level, np.where(effect > 0, RED, BLUE), GREY)
+    axes.scatter(effect, height, s=9, c=colours, alpha=0.7, linewidths=0, rasterized=len(table) > 1000)
+    axes.axvline(0, color=GREY)
+    if gao:
+        axes.axhline(-np.log10(gao), color="black", linestyle="--", label="Gao's threshold")
+        figure.legend(loc="outside upper right")
+    axes.margins(x=0.12)
+    axes.set(xlabel=title, ylabel="-log10 p", ylim=(0, 1.05 * axes.get_ylim()[1]))
+    figure.draw_without_rendering()
+    taken: list[Any] = []
+    for name, x, y in zip(table["feature"][:_NAMED], effect, height, strict=False):
+        label = axes.annotate(_short(name), (x, y), (3, 2), textcoords="offset points", fontsize=8)
+        if (box := label.get_window_extent()).count_overlaps(taken):
+            label.remove()
+        else:
+            taken.append(box)
+
+
+def draw_violins(figure: Figure, leading: pd.DataFrame, values: Array, case: Array, groups: tuple[str, str]) -> None:
+    panels = figure.subplots(-(-len(leading) // VIOLINS_IN_A_ROW), VIOLINS_IN_A_ROW, squeeze=False).ravel()
+    for axes in panels[len(leading) :]:
+        axes.remove()
+    for axes, row, feature in zip(panels, leading.to_dict("records"), values, strict=False):
+        parts = [feature[side & ~np.isnan(feature)] for side in (~case, case)]
+        for place, (part, colour) in enumerate(zip(parts, (BLUE, RED), strict=True)):
+            if np.ptp(part) > 0:
+                (body,) = axes.violinplot(part, [place], widths=0.8, showextrema=False)["bodies"]
+                body.set(facecolor=colour, alpha=0.3)
+            if len(part) <= _MOST_DOTS:
+                spread = 0.3 * (np.arange(len(part)) * 0.618 % 1 - 0.5)
+                axes.plot(place + spread, part, ".", color=colour, markersize=2.5)
+            low, median, high = np.quantile(part, [0.25, 0.5, 0.75])
+            axes.plot([place, place], [low, high], color="black", linewidth=2)
+            axes.plot(place, median, "o", color="white", markeredgecolor="black", markersize=4)
+        axes.set_xticks(
+            [0, 1], [f"{_short(str(name))}\nn = {len(part)}" for name, part in zip(groups, parts, strict=True)]
+        )
+        axes.set_title(f"{_short(row['feature'])}\nAUC {row['auc']:.2f}, q {row['q']:.2g}")

@@ -1,0 +1,104 @@
+"""The report of `screen`."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from msengine_kernels.jit import Array
+
+from ..cohort import Cohort
+from ..output import PathLike
+from ..readers.name_lists import SCREEN_LEVEL
+from .document import Document
+from .methods_text import closing_text, recipe_text
+from .screen_figures import VIOLINS_IN_A_ROW, draw_violins, draw_volcano
+
+_VIOLINS, _ROWS = 8, 30
+_TESTS = {
+    "cox": "Cox regression (Wald test)",
+    "logistic": "logistic regression (Wald test)",
+    "t": "the t test with pooled variance",
+    "wilcoxon": "Wilcoxon's rank-sum test (normal approximation, corrected for ties and continuity)",
+    "paired-t": "the paired t test",
+    "signed-rank": "Wilcoxon's signed-rank test (exact under 50 pairs without ties or zeros, otherwise by the normal "
+    "approximation, corrected for ties and continuity)",
+}
+
+
+def write_screen_page(
+    table: pd.DataFrame,
+    cohort: Cohort,
+    pairs: tuple[Array, Array] | None,
+    facts: dict[str, Any],
+    path: PathLike,
+    force: bool,
+) -> None:
+    summary, tested = table.attrs, table.dropna(subset="p")
+    gao = summary["gao"] or {}
+    page = Document(f"Screen of {facts['store']}")
+    tiles = {
+        "features tested": len(tested),
+        f"at q < {SCREEN_LEVEL}": int((tested["q"] < SCREEN_LEVEL).sum()),
+        "under Gao's threshold": gao.get("significant"),
+        "samples": summary["samples"],
+        "pairs": summary["pairs"],
+    }
+    page.add("tiles", tiles=tiles)
+    page.add("notes", notes=summary["notes"])
+    if len(tested):
+        page.heading("All features")
+        caption = f"Each point is a feature; coloured points have q < {SCREEN_LEVEL}."
+        page.figure("volcano", caption, (7, 4.8), draw_volcano, tested, SCREEN_LEVEL, gao.get("threshold"))
+    page.heading("Leading features")
+    if len(tested) and cohort.data.unit_response.time is None:
+        _add_violins(page, tested.head(_VIOLINS), cohort, pairs, facts["outcome"])
+    hidden = ("mz", "mz_low", "mz_high", "assay", "olink_id", "uniprot", "panel")
+    page.table("leading", table.head(_ROWS), "The smallest p-values. The report's folder has every row.", hidden)
+    page.data("all_features", table)
+    page.heading("Samples")
+    counts = table["status"].value_counts().rename("features").reset_index()
+    page.table("flow", cohort.flow, "From received to analysed, before any pairing.", hide=("samples",))
+    page.table("status", counts, "Features that could be tested (ok), and why the others could not.")
+    page.heading("Methods")
+    page.text(recipe_text(cohort.matrix.recipe) + _methods(summary, len(tested)) + closing_text(None))
+    steps = [f"{step['command']} ({step['time']})" for step in cohort.matrix.provenance.get("steps", [])]
+    settings = {name: summary[name] for name in ("test", "covariates", "fdr")}
+    page.provenance(facts | {"store made by": steps, "transform": cohort.matrix.transform} | settings)
+    page.write(path, force)
+
+
+def _add_violins(
+    page: Document, leading: pd.DataFrame, cohort: Cohort, pairs: tuple[Array, Array] | None, outcome: dict[str, Any]
+) -> None:
+    data = cohort.data
+    units = data.units if pairs is None else np.concatenate(pairs)
+    rows = pd.Index(cohort.matrix.feature_names).get_indexer(leading["feature"])
+    values, case = data.features[rows][:, units], data.unit_response.event[units]
+    groups = outcome.get("negative") or "controls", outcome.get("positive") or "cases"
+    size = (9, 2.6 * -(-len(leading) // VIOLINS_IN_A_ROW))
+    caption = "Medians and quartiles are marked. These features were picked for their p, which flatters them."
+    page.figure("violins", caption, size, draw_violins, leading, values, case, groups)
+
+
+def _methods(summary: dict[str, Any], tested: int) -> str:
+    text = f"Each of {tested} features was tested on its observed values by {_TESTS[summary['test']]}"
+    if summary["pairs"]:
+        text += f", within {summary['pairs']} patients who had both a case and a control sample"
+    if summary["covariates"]:
+        text += f", adjusted for {', '.join(summary['covariates'])}"
+    text += ". False discovery rates are "
+    if (summary["pi0"] or 1) < 1:
+        text += f"Storey's q-values, with the share of nulls estimated at {summary['pi0']:.3g}. "
+    else:
+        text += "Benjamini and Hochberg's. "
+    if gao := summary["gao"]:
+        text += (
+            f"Gao's threshold is {SCREEN_LEVEL} over {gao['effective_tests']} effective tests, {gao['threshold']:.3g} "
+            "(every test counts where there are no more people than features). "
+        )
+    if summary["test"] != "cox":
+        text += "AUCs are unadjusted, with DeLong's 95% intervals, which take cases and controls as independent. "
+    if summary["fold_change"]:
+        text += f"The fold change is {summary['fold_change']}, cases against controls. "
+    return text
