@@ -30,14 +30,16 @@ class Edges:
 
 
 def read_edges(source: PathLike | pd.DataFrame, columns: Sequence[str] = (), min_score: float | None = None) -> Edges:
-    """`columns` names those of the two ends, by default the first two, and may name that of the score."""
+    """`columns` names those of the two ends, and may name that of the score."""
     where, table = source_name(source), _read_table(source)
     if table.shape[1] < 2 or len(columns) not in (0, 2, 3):
         raise InputError(f"{where}: an edge list needs two columns of names, and may have a score")
     named = [require_column(table, name, where) for name in columns]
-    first, second = named[:2] or table.columns[:2]
     scores = [*named[2:], *filter(None, (find_column(table, name) for name in _SCORES))]
+    headed = [name for name in table if _END.fullmatch(name)]
+    first, second = (named or (headed if len(headed) == 2 else sorted(table, key=scores.__contains__)))[:2]
     scores += list(table.columns.drop([first, second])) if table.shape[1] == 3 else []
+    taken = [] if named or [first, second] == list(table.columns[:2]) else [f"{where}: the ends are {first}, {second}"]
     factors = [table[name].factorize() for name in (first, second)]
     labels = [as_text(pd.Series(np.asarray(names, object))).str.upper() for _, names in factors]
     nodes = pd.Index(pd.concat(labels).unique())
@@ -47,7 +49,7 @@ def read_edges(source: PathLike | pd.DataFrame, columns: Sequence[str] = (), min
             for (at, _), names in zip(factors, labels, strict=True)
         ]
     )
-    kept, notes = (ends >= 0).all(axis=0), []
+    kept, notes = (ends >= 0).all(axis=0), taken
     if not kept.all():
         notes.append(f"{where}: {(~kept).sum()} rows name only one end, and are passed over")
     if min_score is not None:
