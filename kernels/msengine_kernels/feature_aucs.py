@@ -2,19 +2,21 @@
 
 import numpy as np
 
-from .jit import Array, bare_kernel, kernel
+from .jit import Array, kernel
 
 COLUMNS = ("auc", "variance", "mean_of_few", "mean_of_many")
 
 
-@bare_kernel
-def _count_smaller(ordered: Array, value: float) -> int:
-    """`ordered` is padded with infinity to a power of two, so the search has no branch to mispredict."""
-    place, step = np.uint64(0), np.uint64(len(ordered) >> 1)
+@kernel
+def _count_smaller(ordered: Array, values: Array, places: Array) -> None:
+    """Binary searches side by side, so that none waits on a branch. `ordered` is padded to a power of two."""
+    places[:] = 0
+    step = len(ordered) // 2
     while step:
-        place += step * np.uint64(ordered[place + step - np.uint64(1)] < value)
-        step >>= np.uint64(1)
-    return np.int64(place)  # type: ignore[return-value]
+        probes = ordered[step - 1 :]
+        for i in range(len(values)):
+            places[i] |= np.uint32(step) & -np.uint32(probes[places[i]] < values[i])
+        step //= 2
 
 
 @kernel
@@ -28,6 +30,7 @@ def feature_aucs(features: Array, few: Array, many: Array) -> Array:
     while size <= len(few):
         size *= 2
     ordered, counts = np.empty(size), np.empty((size, 2), np.int64)
+    values, places = np.empty(len(many)), np.empty(len(many), np.uint32)
     for j in range(len(features)):
         row, m, n, total = features[j], 0, 0, 0.0
         ordered[:], counts[:] = np.inf, 0
@@ -37,12 +40,12 @@ def feature_aucs(features: Array, few: Array, many: Array) -> Array:
                 m += 1
         ordered[:m].sort()
         for i in many:
-            value = row[i]
-            if not np.isnan(value):
-                place = _count_smaller(ordered, value)
-                counts[place, np.int64(ordered[place] == value)] += 1  # just below that place, or tied with it
-                total += value
-                n += 1
+            values[n] = row[i]
+            n += not np.isnan(row[i])
+        _count_smaller(ordered, values[:n], places)
+        for i in range(n):
+            counts[places[i], np.uint8(ordered[places[i]] == values[i])] += 1  # just below that place, or tied with it
+            total += values[i]
         if m and n:
             out[j, 0], out[j, 1] = _delong(ordered[:m], counts, n)
             out[j, 2], out[j, 3] = ordered[:m].mean(), total / n

@@ -1,6 +1,5 @@
 """Edge lists: a row for each link between two proteins, with or without a score."""
 
-import io
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
 
 from msengine_kernels.jit import Array
 
@@ -89,12 +90,21 @@ def _space_separated(path: Path) -> pd.DataFrame | None:
         return None
     width = len(last[0].split())
     start = data.find(next(line for line in lines if len(line.split()) == width and not line.startswith(b"# ")))
-    stream = io.BytesIO(data)
-    stream.seek(start)
+    if b"  " in data or re.search(rb"(?m)^ | \r?$", data[:8192]):
+        data, start = re.sub(rb"(?m)^ +| +(?= |\r?$)", b"", data[start:]), 0
+    names = arrow_csv.ConvertOptions(auto_dict_encode=True, auto_dict_max_cardinality=1 << 24, strings_can_be_null=True)
     try:
-        return pd.read_csv(stream, sep=r"\s+", dtype="category", keep_default_na=False, na_values=[""])
+        table = arrow_csv.read_csv(
+            pa.BufferReader(memoryview(data)[start:]),
+            arrow_csv.ReadOptions(block_size=1 << 24, use_threads=False),
+            arrow_csv.ParseOptions(delimiter=" "),
+            names,
+        )
+        if len(set(table.column_names)) < width:  # no header, and a value twice in the first row
+            raise InputError("its first row repeats a name; give it a header")
     except ValueError as error:
         raise InputError(f"{path}: not an edge list ({error})") from None
+    return table.to_pandas()
 
 
 def _scores(cells: pd.Series, limit: float, where: str) -> Array:

@@ -26,7 +26,7 @@ def value_scale(matrix: FeatureMatrix) -> tuple[Scale | None, list[str]]:
         return "log2" if matrix.transform == "log2" else "sqrt", []
     if matrix.recipe:
         return "linear", []
-    advice = "if they are log2 values, declare that on import"
+    advice = "if they are log2 values, import them with --values log2"
     if np.fmin.reduce(matrix.values, axis=None) < 0:
         return None, [f"no fold change is given, since the table has negative values and no stated scale; {advice}"]
     return "linear", [f"the fold change is a ratio of means, which takes the table's values as linear; {advice}"]
