@@ -8,6 +8,7 @@ import pandas as pd
 
 from msengine_kernels.jit import Array
 
+from .assays import match_assays
 from .cohort import reference_rows
 from .errors import InputError, listing
 from .matrix import FeatureMatrix

@@ -12,7 +12,7 @@ from msengine import InputError, Label
 @pytest.fixture
 def matrix():
     """f1 and f3 lie on the limits; f2, f4 and f5 are past them."""
-    values = np.random.default_rng(0).normal(1e6, size=(100, 7))
+    values = np.random.default_rng(0).normal(100, size=(100, 7))
     below = np.zeros(values.shape, bool)
     below[:25, 1] = below[:26, 2] = True
     values[:20, 3] = values[:21, 4] = np.nan
