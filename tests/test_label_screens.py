@@ -34,7 +34,7 @@ def test_aucs_equal_proc(test):
     np.testing.assert_allclose(table[["auc_low", "auc", "auc_high"]], [r["auc"] for r in R["tests"].values()])
 
 
-@given(st.lists(st.tuples(st.sampled_from([0.0, 1, 2, 2.5, -3, np.nan]), st.booleans()), max_size=40))
+@given(st.lists(st.tuples(st.sampled_from([0.0, -0.0, 1, 2, 2.5, -3, np.nan]), st.booleans()), max_size=40))
 def test_aucs_with_ties_and_gaps_equal_those_of_a_full_sort(rows):
     x, case = map(np.array, zip((0.0, True), (1.0, True), (0.0, False), (2.0, False), *rows, strict=True))
     found, seen = effect_sizes(x[None], case, None), ~np.isnan(x)

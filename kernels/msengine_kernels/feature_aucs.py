@@ -15,7 +15,9 @@ def _count_smaller(ordered: Array, values: Array, places: Array) -> None:
     while step:
         probes = ordered[step - 1 :]
         for i in range(len(values)):
-            places[i] |= np.uint32(step) & -np.uint32(probes[places[i]] < values[i])
+            # The sign bit, since LLVM turns a comparison back into a branch. Adding 0 makes -0 equal to 0.
+            gap = np.float64(probes[places[i]] - values[i] + 0.0)
+            places[i] += np.uint32(step) * np.uint32(gap.view(np.uint64) >> np.uint64(63))
         step //= 2
 
 
