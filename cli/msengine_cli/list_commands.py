@@ -18,14 +18,6 @@ Chosen = Annotated[
 ]
 
 
-def _check_table(path: Path | None, force: bool, inputs: list[object]) -> None:
-    from msengine.table_writer import table_format
-
-    opt.check_outputs(path, None, force, inputs)
-    if path:
-        table_format(path)
-
-
 def filter_features(
     store: opt.Store,
     output: opt.Output,
@@ -45,7 +37,7 @@ def filter_features(
     as_json: opt.Json = False,
 ) -> None:
     """Drop features by LOD, missing values, skewness, a list or another platform."""
-    _check_table(table, force, [store, shared_with, features])
+    lists.check_table(table, None, force, [store, shared_with, features])
     if table and table.resolve() == output.resolve():
         raise BadParameter("--output and --table name the same file")
     result = msengine.filter_features(
@@ -80,7 +72,7 @@ def enrich(
     as_json: opt.Json = False,
 ) -> None:
     """Test which gene sets are over-represented among features."""
-    _check_table(output, force, [features, sets, background, mapping])
+    lists.check_table(output, None, force, [features, sets, background, mapping])
     wanted = msengine.NameList(features, list_column, list_where or ())
     table = msengine.enrich(wanted, sets, background, mapping=mapping, min_size=min_size)
     if output:
@@ -111,7 +103,7 @@ def network(
     as_json: opt.Json = False,
 ) -> None:
     """Test whether a panel is more connected than random panels."""
-    _check_table(output, force, [features, edges, background, mapping])
+    lists.check_table(output, None, force, [features, edges, background, mapping])
     table = msengine.network(
         msengine.NameList(features, list_column, list_where or ()),
         edges,

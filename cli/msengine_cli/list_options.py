@@ -7,6 +7,8 @@ from typer import BadParameter, Option
 
 import msengine
 
+from .options import check_outputs
+
 if TYPE_CHECKING:
     from msengine.readers.name_lists import NameList
 
@@ -29,3 +31,12 @@ def list_from(features: str | None, column: str | None, where: list[str] | None)
     if features is None and (column or where):
         raise BadParameter("--list-column and --list-where describe the table of --features, so they need it")
     return None if features is None else msengine.NameList(features, column, where or ())
+
+
+def check_table(path: Path | None, page: Path | None, force: bool, inputs: list[object]) -> None:
+    """A table's format too is checked first, or a store or a report would be written without it."""
+    from msengine.table_writer import table_format
+
+    check_outputs(path, page, force, inputs)
+    if path:
+        table_format(path)

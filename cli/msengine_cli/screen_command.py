@@ -43,7 +43,7 @@ def screen(
 ) -> None:
     """Test every feature against an outcome."""
     outcome = opt.outcome_from(time, event, horizon, label, positive, negative)
-    opt.check_outputs(output, page, force, [store, samples, features])
+    lists.check_table(output, page, force, [store, samples, features])
     sheet = opt.sheet_from(samples, columns)
     table = msengine.screen(
         store,
