@@ -7,7 +7,7 @@ import msengine
 from msengine import InputError
 from msengine.clinical.criteria import CRITERIA
 from msengine.clinical.risk_factors import FACTORS
-from msengine.simulate import make_biobank, make_small
+from msengine.simulate import make_biobank, make_small, simulate_biobank
 from msengine.stats.discrimination import delong_auc
 
 FIRST = dict(zip(FACTORS, (62, "White", 4, 27, 0, 0, 0, 0, 80, 27, 10), strict=True))
@@ -75,6 +75,14 @@ def test_the_biobank_is_like_the_papers():
     shift = (biobank.external.to_frame() - biobank.cohort.to_frame()).dropna(how="all")
     assert len(shift) == 40
     assert shift["MMP12"].median() == approx(biobank.proteins.set_index("feature")["shift"]["MMP12"], abs=0.15)
+
+
+def test_the_biobanks_files_import_as_the_cohort_in_memory(tmp_path):
+    simulate_biobank(tmp_path, 100, 20)
+    biobank = make_biobank(100, 20)
+    for name, run in (("npx.csv", biobank.cohort), ("external_npx.parquet", biobank.external)):
+        read = msengine.import_table(tmp_path / name)
+        pd.testing.assert_frame_equal(read.to_frame(), run.to_frame(), check_like=True)
 
 
 def test_the_small_generator_has_the_papers_moments():

@@ -1,4 +1,5 @@
 import json
+import shlex
 from dataclasses import replace
 
 import numpy as np
@@ -19,6 +20,7 @@ from msengine.stats.classification import share_with_interval
 from msengine.stats.discrimination import Estimate, delong_auc
 from msengine.stats.matched_selection import Ranking, exact_mcnemar_p, mcnemar_difference
 from msengine.stats.multiple_imputation import pool
+from test_docs import blocks
 
 R = json.loads((EXPECTED / "screening.json").read_text())
 CASE, RANKS_ONLY = Label("case", "1"), Signature(terms=(Term("f0", 1.0),))
@@ -159,3 +161,12 @@ def test_the_command_and_its_report(cli, tmp_path):
     assert "full eligibility rules" in page.read_text()
     assert cli(*command, "--screening", "--json").json["screening"]["criteria"][1]["mcnemar_p"] is None
     assert cli(*command, "--criteria", "full").status == 2
+
+
+def test_the_manual_page_runs(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for line in "".join(blocks("risk-screening.md", "sh")).replace("\\\n", "").splitlines():
+        result = cli(*shlex.split(line)[1:])
+        assert result.status == 0, f"{line}\n{result.err}"
+    assert "Screening, in" in result.out
+    assert "Sensitivity:" not in result.out  # the run is unbridged, so there is no cut-off

@@ -33,6 +33,8 @@ def draw_kaplan_meier(figure: Figure, curves: pd.DataFrame, time_name: str, rema
         axes.plot(*curve.query("censored > 0")[["time", "survival"]].to_numpy().T, "|", color=colour, markersize=4)
         for tick, at_risk in zip(ticks, np.r_[curve["at_risk"], 0][np.searchsorted(curve["time"], ticks)], strict=True):
             counts.text(tick, row, str(at_risk), ha="center", va="center", color=colour)
+    for drawn in (*axes.lines, *axes.collections):  # a biobank's steps and marks would take megabytes as vectors
+        drawn.set_rasterized(len(curves) > 2000)
     names = sorted(set(curves["group"]))
     axes.set(
         xlabel=time_name, ylabel="share without the event", ylim=(0, 1.02), xlim=(-0.03 * end, 1.02 * end), xticks=ticks

@@ -74,7 +74,7 @@ def _assays(count: int, rng: np.random.Generator) -> tuple[pd.DataFrame, Array]:
     table["olink_id"] = [f"OID{70000 + i}" for i in number]
     table["panel"] = np.array(_PANELS)[(number - 1) * len(_PANELS) // count]
     twice = table["assay"].duplicated(keep=False)
-    table.insert(0, "feature", table["assay"].where(~twice, table["assay"] + "_" + table["olink_id"]))
+    table.insert(0, "feature", table["assay"].where(~twice, table["assay"] + "_" + table["panel"]))
     table["planted"], table["flaw"], others = table.index.isin(planted), "", others[others != twin]
     for flaw, share in _FLAWS.items():
         flawed, others = np.split(others, [max(round(share * count), 1)])
