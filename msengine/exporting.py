@@ -1,5 +1,6 @@
 """A store's contents as tables."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +9,12 @@ import pandas as pd
 from .errors import InputError, listing
 from .matrix import FeatureMatrix
 from .output import PathLike, check_output, write_whole
+from .stats.assay_quality import shares
 from .store import open_store, read_store
 from .table_writer import table_format, write_table
 
-PARTS = ("values", "features", "samples", "peaks", "spectra", "calibrants", "reproducibility")
+LAYERS = ("below_lod", "lod", "qc_flags", "beyond_limit")
+PARTS = ("values", "features", "samples", "peaks", "spectra", "calibrants", "reproducibility", *LAYERS)
 
 
 def export(
@@ -23,7 +26,7 @@ def export(
     with both of their tables.
     """
     if what not in PARTS or level not in ("sample", "spectrum"):
-        raise InputError(f"export one of {listing(PARTS)}, at the level of sample or spectrum")
+        raise InputError(f"export one of {listing(PARTS, 20)}, at the level of sample or spectrum")
     as_anndata = output is not None and Path(output).suffix.lower() == ".h5ad"
     if as_anndata and what != "values":
         raise InputError("an .h5ad file holds the values, with the sample and feature tables; leave out --what")
@@ -39,6 +42,18 @@ def export(
         table = matrix.to_frame().reset_index(allow_duplicates=True)
     elif what in ("features", "samples"):
         table = matrix.features if what == "features" else matrix.rows
+        if what == "features" and ("assay" in table or "below_lod" in matrix.layers):
+            table = table.assign(**shares(matrix, 0))
+    elif what in LAYERS:
+        if what not in matrix.layers:
+            hint = "; the LOD is in --what features" * (what == "lod" and "lod" in matrix.features)
+            raise InputError(f"{store} has no layer {what}{hint}")
+        layer = matrix.layers[what]
+        table = (
+            replace(matrix, values=layer.view(np.uint8) if layer.dtype == bool else layer)
+            .to_frame()
+            .reset_index(allow_duplicates=True)
+        )
     elif what == "reproducibility":
         from .stats.reproducibility import reproducibility
 
@@ -53,6 +68,8 @@ def export(
 def _spectrum_table(store: PathLike, matrix: FeatureMatrix, what: str) -> pd.DataFrame:
     from .spectra.trace_store import TraceStore
 
+    if matrix.level != "spectrum":
+        raise InputError(f"{store} holds a table of samples, not spectra")
     with open_store(store) as file:
         group = TraceStore(file).group
         names, divisor = matrix.rows[["file", "sample", "status"]], matrix.rows["qc_divisor"].to_numpy()

@@ -17,7 +17,7 @@ from .readers.olink import read_olink
 from .readers.olink.assembly import REPEATS, assemble
 from .readers.olink.scale import as_npx, is_biobank_table
 from .readers.sheet import SheetLike, read_sheet
-from .readers.table import Table, table_name
+from .readers.table import Table
 from .store import write_store
 
 
@@ -90,12 +90,7 @@ def read_matrix(
     """Olink files or plain tables, whichever they turn out to be."""
     if not sources:
         raise InputError("there is no table to read")
-    found = [read_olink(source, jobs) for source in sources]
-    if olink := [readings for readings in found if readings]:
-        if plain := [table_name(source) for source, readings in zip(sources, found, strict=True) if not readings]:
-            raise InputError(
-                f"{olink[0].name} is an Olink file, but {listing(plain)} is not; a sheet goes after --samples"
-            )
+    if olink := read_olink(sources, jobs):
         return assemble(olink, layout.columns, controls, repeats, declared)
     if controls or repeats != "refuse":
         raise InputError("--controls and --repeats are for Olink's own layouts, and this is a plain table")

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 import msengine
 from msengine import InputError
+from msengine.signature import Term
 
 CLEAN = "sample,IL-6,Müller\n007,1.5,-2\nNA,,3.25\nb,1200.5,NA\n"
 VALUES = [[1.5, -2], [np.nan, 3.25], [1200.5, np.nan]]
@@ -116,3 +117,46 @@ def test_exported_traces_and_peaks_are_on_the_features_scale(lab):
     )
     peaks = msengine.export(lab.store, what="peaks").query("file == 'S001_1.txt'")
     assert peaks["height"].max() == pytest.approx(traces.max(), rel=1e-5)
+
+
+ELISA = "sample,age,CEA (pg/mL),GNS\na,<50,<20,500 pg/mL\nb,>=50,1.5 ng/ml,>10 ng/mL\nc,<50,300,2 ng/mL\n"
+
+
+def test_limits_and_units_follow_the_stated_rule(tmp_path):
+    matrix = load(tmp_path, ELISA)
+    assert matrix.to_frame().to_dict("list") == {"CEA (pg/mL)": [0, 1500, 300], "GNS": [0.5, 10, 2]}
+    assert matrix.layers["beyond_limit"].tolist() == [[-1, 0], [0, 1], [0, 0]]
+    assert matrix.rows["age"].tolist() == ["<50", ">=50", "<50"]
+    other = load(tmp_path, ELISA, below_limit="half", unit="ng/mL")
+    assert other.to_frame().to_dict("list") == {"CEA": [0.01, 1.5, 0.3], "GNS": [0.5, 10, 2]}
+    with pytest.raises(InputError, match="some without a unit"):
+        load(tmp_path, ELISA.replace("2 ng/mL", "2"))
+    with pytest.raises(InputError, match="--below-limit half"):
+        load(tmp_path, ELISA, transform="log2")
+
+
+def test_score_reads_a_table_as_import_did(tmp_path):
+    def signature(matrix):
+        return msengine.Signature(terms=(Term("CEA", 1.0), Term("GNS", 1.0)), scale_id=matrix.scale_id)
+
+    matrix = load(tmp_path, ELISA, below_limit="half", unit="pg/mL")
+    assert msengine.score(signature(matrix), tmp_path / "t.csv")["score"].tolist() == [510, 11500, 2300]
+    logged = load(tmp_path, ELISA, below_limit="half", unit="pg/mL", transform="log2")
+    assert logged.transform == "log2"
+    with pytest.raises(InputError, match="--transform log2"):
+        msengine.score(signature(logged), tmp_path / "t.csv")
+
+
+def test_two_files_make_one_paired_store(tmp_path):
+    (tmp_path / "tumour.tsv").write_text("gene\tp1\tp2\nX\t1\t3\n")
+    (tmp_path / "normal.tsv").write_text("gene\tp1N\nX\t-1\n")
+    files = [tmp_path / "tumour.tsv", tmp_path / "normal.tsv"]
+    matrix = msengine.import_table(files, features_in_rows=True, patient_pattern="(.+?)N?$", transform="exp2")
+    assert matrix.rows[["source", "patient"]].to_numpy().tolist() == [
+        ["tumour", "p1"],
+        ["tumour", "p2"],
+        ["normal", "p1"],
+    ]
+    assert (matrix.values[:, 0].tolist(), matrix.transform) == ([2, 8, 0.5], "none")
+    assert matrix.notes[-1].endswith("unpaired: p2")
+    assert msengine.import_table(files, features_in_rows=True, values="log2").transform == "log2"

@@ -150,7 +150,10 @@ def export(
     store: opt.Store,
     output: Annotated[Path, Option("--output", "-o", help="A .csv, .tsv, .xlsx, .parquet or .h5ad file.")],
     what: Annotated[
-        str, Option(help="values, features, samples, peaks, spectra, calibrants or reproducibility.")
+        str,
+        Option(
+            help="values, features, samples, reproducibility; peaks, spectra, calibrants; below_lod, lod, qc_flags."
+        ),
     ] = "values",
     level: Annotated[str, Option(help="sample or spectrum.")] = "sample",
     force: opt.Force = False,

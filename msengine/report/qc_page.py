@@ -11,6 +11,7 @@ from ..spectra.quality import HAEMOLYSIS_FOLD
 from . import qc_figures as draw
 from .figures import embedded
 from .pages import write_page
+from .qc_olink_figures import draw_samples, draw_shares
 
 
 def qc(
@@ -20,11 +21,14 @@ def qc(
     check_output(output, force, [store])
     seen = inspect(store, by, jobs)
     features = seen.repeatability.features
-    summary = info(seen.matrix) | {
+    summary: dict[str, Any] = info(seen.matrix) | {
         "median_cv_technical": float(features["cv_technical"].dropna().median()),
         "median_icc": float(features["icc"].dropna().median()),
         "rejection_p_by": {table.columns[0]: p for table, p in seen.flags},
     }
+    if seen.olink:
+        samples = seen.olink.samples
+        summary["olink"] |= {"outliers": samples["sample"][samples["outlier"]].tolist()}
     write_page("qc.html", output, force, name=Path(store).name, summary=summary, seen=seen, **_pictures(seen))
     return summary
 
@@ -37,6 +41,9 @@ def _pictures(seen: Inspection) -> dict[str, Any]:
         pictures["components"] = embedded(3.6, draw.draw_components, seen.components, seen.explained, columns)
     if seen.repeatability.features["icc"].notna().any():
         pictures["reproducibility"] = embedded(3, draw.draw_reproducibility, seen.repeatability)
+    if seen.olink:
+        pictures["shares"] = embedded(2.6, draw_shares, seen.olink)
+        pictures["samples"] = embedded(3.8, draw_samples, seen.olink)
     if views:
         pictures["mean"] = embedded(7, draw.draw_mean, views, seen.matrix.features)
         pictures["gel"] = embedded(4.5, draw.draw_gel, views, len(rows))

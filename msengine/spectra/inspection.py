@@ -14,6 +14,8 @@ from ..output import PathLike
 from ..readers.numbers import as_text
 from ..readers.spectrum import Spectrum
 from ..readers.table import require_column
+from ..stats.assay_quality import AssayQuality, assay_quality
+from ..stats.components import principal_components
 from ..stats.reproducibility import Reproducibility, reproducibility
 from ..store import open_store, read_store
 from .calibration import Warp
@@ -61,12 +63,13 @@ class Inspection:
     explained: Array
     repeatability: Reproducibility
     flags: list[tuple[pd.DataFrame, float]]  # rejections by the levels of a column, and a p-value
+    olink: AssayQuality | None
 
 
 def inspect(store: PathLike, by: Sequence[str] = (), jobs: int | None = None) -> Inspection:
     matrix = read_store(store)
     usable = matrix.has_data
-    scores, explained = _principal_components(matrix.values[usable])
+    scores, explained = principal_components(matrix.take(usable).values)
     components = matrix.rows[usable].assign(pc1=scores[:, 0], pc2=scores[:, 1])
     has_spectra = matrix.level == "spectrum"
     columns = [require_column(matrix.rows, name, "the sample table") for name in by] or grouping_columns(matrix.rows)
@@ -77,6 +80,7 @@ def inspect(store: PathLike, by: Sequence[str] = (), jobs: int | None = None) ->
         explained,
         reproducibility(matrix, jobs),
         [_flags_by(matrix.rows, column) for column in columns if has_spectra],
+        assay_quality(matrix) if "assay" in matrix.features else None,
     )
 
 
@@ -86,15 +90,6 @@ def grouping_columns(rows: pd.DataFrame) -> list[str]:
     sheet = [name for name in rows if name not in ours and not name.startswith(QC_PREFIX)]
     most = {name: len(rows) if name in ("plate", "day") else _MOST_LEVELS for name in sheet}
     return sorted((n for n in sheet if 1 < rows[n].nunique() <= most[n]), key=lambda n: n not in ("plate", "day"))
-
-
-def _principal_components(values: Array) -> tuple[Array, Array]:
-    frame = pd.DataFrame(values)
-    standard = ((frame - frame.mean()) / frame.std()).fillna(0).to_numpy()
-    if min(standard.shape) < 3 or not standard.any():
-        return np.zeros((len(values), 2)), np.zeros(2)
-    left, singular, _ = np.linalg.svd(standard, full_matrices=False)
-    return left[:, :2] * singular[:2], singular[:2] ** 2 / (singular @ singular)
 
 
 def _flags_by(rows: pd.DataFrame, column: str) -> tuple[pd.DataFrame, float]:

@@ -12,6 +12,9 @@ from ..matrix import FeatureMatrix
 from ..parallel import ordered_map
 from ..store import StoreLike, read_store
 
+_BLOCK_VALUES = 4_000_000
+_COMPONENTS = ["variance_patient", "variance_day", "variance_residual"]
+
 
 @dataclass(frozen=True)
 class Reproducibility:
@@ -28,6 +31,14 @@ class Reproducibility:
 def reproducibility(store: StoreLike, jobs: int | None = None) -> Reproducibility:
     matrix = read_store(store)
     matrix = matrix.take(matrix.has_data)
+    width = max(1, _BLOCK_VALUES // max(len(matrix.rows), 1))
+    starts = range(0, len(matrix.features), width)
+    parts = [_of_block(matrix.take(features=slice(start, start + width)), jobs) for start in starts]
+    features = pd.concat([part.features for part in parts], ignore_index=True)
+    return Reproducibility(features, pd.concat([part.days for part in parts], ignore_index=True))
+
+
+def _of_block(matrix: FeatureMatrix, jobs: int | None) -> Reproducibility:
     rows, names = matrix.rows, matrix.feature_names
     patient = rows["sample"]
     if "patient" in rows:
@@ -52,13 +63,16 @@ def _untransformed(matrix: FeatureMatrix) -> Array:
 
 
 def _cvs(values: pd.DataFrame, patient: Array) -> dict[str, Array]:
-    groups, mean = values.groupby(patient), values.mean().where(values.mean() > 0)
+    repeated = pd.Series(patient).duplicated(keep=False).to_numpy()
+    groups, mean = values[repeated].groupby(patient[repeated]), values.mean().where(lambda mean: mean > 0)
     freedom = (groups.count() - 1).clip(lower=0)
     within = (groups.var() * freedom).sum() / freedom.sum()
     return {"cv_total": (values.std() / mean).to_numpy(), "cv_technical": (np.sqrt(within) / mean).to_numpy()}
 
 
 def _variance_components(values: Array, patient: Array, day: Array, jobs: int | None) -> pd.DataFrame:
+    if len(np.unique(patient)) == len(patient):
+        return pd.DataFrame(np.nan, range(values.shape[1]), [*_COMPONENTS, "icc"])
     frame = pd.DataFrame(values)
     cells = (frame - frame.mean()).groupby([patient, day])
     count_table = cells.count()
@@ -75,6 +89,5 @@ def _variance_components(values: Array, patient: Array, day: Array, jobs: int | 
         between, daily, residual = nested_reml(counts[j, seen], means[j, seen], cell_patient[seen], within[j], with_day)
         return between, daily if with_day else np.nan, residual
 
-    columns = ["variance_patient", "variance_day", "variance_residual"]
-    table = pd.DataFrame(ordered_map(estimate, range(len(counts)), jobs), columns=columns)
+    table = pd.DataFrame(ordered_map(estimate, range(len(counts)), jobs), columns=_COMPONENTS)
     return table.assign(icc=table["variance_patient"] / table.sum(axis=1))

@@ -1,29 +1,61 @@
 """Olink's files, recognised by their content."""
 
+from collections.abc import Sequence
+
+from ...errors import InputError, listing
 from ..delimited import TextTable
-from ..table import Table, open_tables, reading, table_name
+from ..numbers import as_text
+from ..table import Table, open_tables, read_cells, reading, table_name
 from .long import read_long
 from .readings import Readings
+from .tables import assay_keys
 from .wide import read_wide
 
-__all__ = ["read_olink"]
+
+def read_olink(sources: Sequence[Table], jobs: int | None = None) -> list[Readings]:
+    """The readings of each file and sheet. Empty if the files are in none of Olink's layouts."""
+    found = [_read_file(source, jobs) for source in sources]
+    olink = [readings for of_file in found for readings in of_file]
+    for source, of_file in zip(sources, found, strict=True):
+        if olink and not of_file:
+            _name_proteins(olink, source)
+    return olink
 
 
-def read_olink(source: Table, jobs: int | None = None) -> Readings | None:
-    """The file's readings, or None if it is not in one of Olink's layouts."""
-    found = []
+def _read_file(source: Table, jobs: int | None) -> list[Readings]:
+    found = {}
     with reading(source):
         for table in open_tables(source):
             readings = read_wide(table) if isinstance(table, TextTable) else None
             if readings := readings or read_long(table, jobs):
-                found.append((table.title, readings))
-    if not found:
-        return None
-    # A workbook may hold the same samples again, as linear values or after editing.
-    title, readings = min(found, key=lambda item: ("log2", "linear", "concentration").index(item[1].unit))
-    readings.name = table_name(source)
-    if others := [name for name, _ in found if name != title]:
-        readings.notes.append(
-            f"the sheet {title!r} was read, and not {', '.join(others)}; save any that you need alone"
+                readings.name = table_name(source)
+                found[table.title] = readings
+    # A workbook may have a sheet for each panel or plate, but also the same data again, linear or edited.
+    kept: dict[str, Readings] = {}
+    for title in sorted(found, key=lambda title: ("log2", "linear", "concentration").index(found[title].unit)):
+        if all(found[title].unit == other.unit and not _overlap(found[title], other) for other in kept.values()):
+            kept[title] = found[title]
+    sheets = list(kept.values())
+    if others := [title for title in found if title not in kept]:
+        sheets[0].notes.append(f"the sheet {listing(kept)} was read, and not {listing(others)}, which repeats its data")
+    return sheets
+
+
+def _overlap(one: Readings, other: Readings) -> bool:
+    """Plates share a few controls; copies share most samples."""
+    shared = one.wells["sample"].isin(other.wells["sample"]).mean()
+    return bool(shared > 0.5 and assay_keys(one.assays).isin(assay_keys(other.assays)).any())
+
+
+def _name_proteins(files: list[Readings], source: Table) -> None:
+    """UK Biobank's long files number their proteins, and a table of codings has "NAME;description" for each."""
+    cells = read_cells(source).rename(columns=str.lower)
+    if not {"coding", "meaning"} <= set(cells):
+        raise InputError(
+            f"{files[0].name} is an Olink file, but {table_name(source)} is not; a sheet goes after --samples"
         )
-    return readings
+    names = dict(zip(as_text(cells["coding"]), as_text(cells["meaning"]).str.split(";").str[0], strict=True))
+    for file in files:
+        if len(unknown := file.assays["assay"][~file.assays["assay"].isin(names)].unique()):
+            raise InputError(f"{table_name(source)} has no coding for the protein {listing(unknown)}")
+        file.assays["assay"] = file.assays["assay"].map(names)

@@ -84,10 +84,8 @@ def assemble(
     blocks.clear()
     features = _apply_limits(values, layers, features, notes)
     rows, conflicts = sample_table(wells[is_study], described[is_study], columns or {}, notes)
-    if len(files) > 1:
-        notes.append(
-            f"the {len(files)} files are taken as one run; if they were not normalised together, `bridge` them"
-        )
+    if (count := len({file.name for file in files})) > 1:
+        notes.append(f"the {count} files are taken as one run; if they were not normalised together, `bridge` them")
     if not is_npx:
         notes.append("the values are concentrations, not NPX, and are taken at face value")
     provenance = {"steps": [step("import", notes, controls=control_records)]}

@@ -67,14 +67,14 @@ def sample_table(
 ) -> tuple[pd.DataFrame, dict[str, list[str]]]:
     """A row a sample, in the order of first appearance, and the columns on which its wells disagree."""
     rows, conflicts = merge_rows(_described(wells["sample"], described, columns, notes))
-    samples, used = rows["sample"], wells[wells["measured"]]
+    samples = rows["sample"]
     rows["source"] = _joined(
         wells.assign(source=wells["source"].map({n: Path(n).name for n in wells["source"].unique()})), "source", samples
     )
-    if used["plate"].notna().any() and "plate" not in rows:
-        rows["plate"] = _joined(used, "plate", samples)
-        if (used.groupby("sample")["plate"].nunique() > 1).any():
-            for panel, group in used.groupby("panel"):
+    if wells["plate"].notna().any() and "plate" not in rows:
+        rows["plate"] = _joined(wells, "plate", samples)
+        if (wells.groupby("sample")["plate"].nunique() > 1).any():
+            for panel, group in wells.groupby("panel"):
                 rows[f"qc_plate_{panel}"] = _joined(group, "plate", samples)
     if wells["flag"].notna().any():
         worst = pd.Series(sample_flags(wells["flag"])).groupby(wells["sample"].to_numpy()).max()[samples].to_numpy()

@@ -23,7 +23,8 @@ _HEADERS = {
 }
 _LOD = ("platelod", "lod", "maxlod")
 _FOOTER = re.compile(
-    r"(plate|max)?lod|missing(data)?freq.*|normali[sz]ation|assaywarning|[lu]loq|(plate)?lql|lowestquantifiablelevel"
+    r"(plate|max)?lod(\(.*)?|total|mean|average|median|sd|%?cv%?|"
+    r"missing(data)?freq.*|normali[sz]ation|assaywarning|[lu]loq|(plate)?lql|lowestquantifiablelevel"
 )
 _HEADER_LINES = 30
 
