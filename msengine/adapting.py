@@ -77,12 +77,13 @@ def adapt(signature: Signature, matrices: Sequence[FeatureMatrix], comparable: b
 
 def _is_unbridged(signature: Signature, matrix: FeatureMatrix, comparable: bool, notes: list[str]) -> bool:
     trained, given = signature.scale_id, matrix.scale_id
-    if signature.assays and "assay" in matrix.features and is_npx(trained) != is_npx(given):
-        kinds = ("NPX", "concentrations") if is_npx(trained) else ("concentrations", "NPX")
+    trained_on_npx, given_npx = is_npx(trained, signature.recipe), is_npx(given, matrix.recipe)
+    if signature.assays and "assay" in matrix.features and trained_on_npx != given_npx:
+        kinds = ("NPX", "concentrations") if trained_on_npx else ("concentrations", "NPX")
         raise InputError(f"the signature was fitted on {kinds[0]}, and these are {kinds[1]}")
     if trained == given:
         return False
-    if is_npx(trained) and is_npx(given):
+    if trained_on_npx and given_npx:
         if comparable:
             notes.append("this NPX run is not the training run, and was declared comparable without bridging")
         return not comparable
@@ -93,9 +94,9 @@ def _is_unbridged(signature: Signature, matrix: FeatureMatrix, comparable: bool,
         notes.append(
             f"the values are taken as they are, though imported with other options ({now}) than in training ({before})"
         )
-    elif is_npx(trained) and given is None:
+    elif trained_on_npx and given is None:
         notes.append("a plain table is taken at face value, as NPX on the scale of the training run")
-    elif is_npx(given) and trained is None:
+    elif given_npx and trained is None:
         notes.append("the signature names no NPX run, so this run is taken at face value")
     elif None not in (trained, given):
         raise InputError(

@@ -34,13 +34,14 @@ def apply_signature(signature: Signature, source: FeatureMatrix, samples: Featur
     missing_share = (missing * influences(signature)).sum(axis=1) / max(influences(signature).sum(), 1e-300)
     # Where spectra have passed QC, a far value is a strong signal. In a table it may be another unit.
     unfamiliar = _unfamiliar(signature, values) if source.level != "spectrum" else np.full(len(values), "")
+    other_run = is_npx(samples.scale_id, samples.recipe) and signature.scale_id not in (None, samples.scale_id)
     for row in np.flatnonzero(reasons == ""):
         if measured.any() and missing[row, measured].all():
             reasons[row] = "no usable data"
         elif (missing[row] & ~measured).any():
             column = signature.terms[np.argmax(missing[row] & ~measured)].feature
             reasons[row] = f"{column} is missing, or is a category that the training patients lacked"
-        elif (missing[row] & no_fill).any() and is_npx(samples.scale_id) and samples.scale_id != signature.scale_id:
+        elif (missing[row] & no_fill).any() and other_run:
             reasons[row] = (
                 f"too much is missing for an unbridged run, which is not filled in: {listing(labels[missing[row]], 3)}"
             )

@@ -15,7 +15,6 @@ from .spectra.recipe import Recipe
 # Row columns that describe one spectrum, and so have no meaning for a sample.
 SPECTRUM_COLUMNS = ("file", "status", "reason")
 QC_PREFIX = "qc_"
-NPX_SCALE = "npx-"  # how the scale_id of an Olink run begins
 TABLE_SCALE = "table:"  # how the scale_id begins where options of `import` changed the values
 
 
@@ -109,8 +108,9 @@ class FeatureMatrix:
         return pd.DataFrame(self.values, pd.Index(self.rows[key]), self.feature_names)
 
 
-def is_npx(scale_id: str | None) -> bool:
-    return scale_id is not None and scale_id.startswith(NPX_SCALE)
+def is_npx(scale_id: str | None, recipe: Recipe | None) -> bool:
+    """Does the identifier name an Olink run?"""
+    return scale_id is not None and recipe is None and not scale_id.startswith(TABLE_SCALE)
 
 
 def table_rules(scale_id: str | None) -> dict[str, str]:

@@ -112,6 +112,8 @@ def test_words_among_the_values():
     assert matrix.layers["below_lod"][0, :2].tolist() == [False, True]
     with pytest.raises(InputError, match="'#REF!'"):
         import_table(text.replace("No Data", "#REF!"))
+    with pytest.raises(InputError, match="not an OlinkID"):
+        import_table(text.assign(OlinkID=["OID 20000", *text["OlinkID"][1:]]))
 
 
 def test_uk_biobank_layouts(tmp_path, monkeypatch):

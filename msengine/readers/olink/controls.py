@@ -58,7 +58,7 @@ def find_controls(wells: pd.DataFrame, pattern: str | None, notes: list[str]) ->
             )
     if by_type.any():
         who = names[by_type].unique()
-        notes.append(f"{len(who)} controls were set aside by their SampleType: {listing(who)}")
+        notes.append(f"{len(who)} controls were set aside by their SampleType: {listing(who, 4)}")
     if pattern or (pattern is None and not typed.all()):
         who = names[by_name & ~by_type].unique()
         notes.append(

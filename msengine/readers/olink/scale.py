@@ -9,7 +9,7 @@ import pandas as pd
 from msengine_kernels.jit import Array
 
 from ...errors import InputError
-from ...matrix import NPX_SCALE, FeatureMatrix
+from ...matrix import FeatureMatrix
 from ..table import folded
 from .readings import Block, Readings
 
@@ -23,7 +23,7 @@ def run_id(assay_keys: Iterable[str], readings: Iterable[tuple[Array, Array]]) -
     for assay, value in readings:
         bits = (value.astype(np.float32) + np.float32(0)).view(np.uint32)  # adding turns -0 into 0
         total += int(pd.util.hash_array(keys[assay] ^ bits).sum())
-    return f"{NPX_SCALE}{total % 2**64:016x}"
+    return f"npx-{total % 2**64:016x}"
 
 
 def _seems_linear(values: Array) -> bool:

@@ -38,6 +38,9 @@ def feature_table(assays: pd.DataFrame, column_of: Array, notes: list[str]) -> p
     table = groups.first().reset_index(drop=True)
     if (torn := ((groups["uniprot"].nunique() > 1) & (groups["assay"].nunique() > 1)).to_numpy()).any():
         raise InputError(f"the OlinkID {listing(table['olink_id'][torn])} stands for more than one protein")
+    identifiers = table["olink_id"].dropna()
+    if 0 < len(odd := identifiers[~identifiers.str.fullmatch(r"(?i)OID[\w.-]+").astype(bool)]) < len(identifiers) / 2:
+        raise InputError(f"{listing(map(repr, odd), 3)} is not an OlinkID")
     name = table[["assay", "uniprot", "olink_id"]].apply(lambda row: row.dropna().iloc[0], axis=1)
     shared = name[name.duplicated()].unique()
     for column in ("panel", "olink_id"):
