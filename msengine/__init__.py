@@ -9,6 +9,7 @@ from .version import __version__ as __version__
 if TYPE_CHECKING:
     from .bridging import bridge as bridge
     from .clinical.risk_models import risk as risk
+    from .comparing import compare as compare
     from .describing import info as info
     from .exporting import export as export
     from .filtering import filter_features as filter_features
@@ -16,7 +17,12 @@ if TYPE_CHECKING:
     from .importing import import_table as import_table
     from .matrix import FeatureMatrix as FeatureMatrix
     from .models.estimators import WFCCM as WFCCM
+    from .models.estimators import AdaptiveLasso as AdaptiveLasso
     from .models.estimators import CompoundCox as CompoundCox
+    from .models.estimators import GAMBoost as GAMBoost
+    from .models.estimators import GLMBoost as GLMBoost
+    from .models.estimators import Lasso as Lasso
+    from .models.estimators import Ridge as Ridge
     from .outcomes import Label as Label
     from .outcomes import Survival as Survival
     from .readers.name_lists import NameList as NameList
@@ -24,6 +30,7 @@ if TYPE_CHECKING:
     from .readers.spectra import read_spectrum as read_spectrum
     from .report.qc_page import qc as qc
     from .scoring import score as score
+    from .selecting import select as select
     from .signature import Signature as Signature
     from .signature import read_signature as read_signature
     from .spectra.process import extract as extract
@@ -50,7 +57,9 @@ _EXPORTS = {
     "filtering": ["filter_features"],
     "fitting": ["fit"],
     "matrix": ["FeatureMatrix"],
-    "models.estimators": ["CompoundCox", "WFCCM"],
+    "models.estimators": ["AdaptiveLasso", "CompoundCox", "GAMBoost", "GLMBoost", "Lasso", "Ridge", "WFCCM"],
+    "comparing": ["compare"],
+    "selecting": ["select"],
     "outcomes": ["Label", "Survival"],
     "importing": ["import_table"],
     "readers.name_lists": ["NameList"],

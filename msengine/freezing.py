@@ -14,7 +14,7 @@ from .cohort import Cohort, reference_rows
 from .covariates import Design
 from .errors import InputError
 from .models.linear_score import LinearScore
-from .models.links import choose_cutoff, fit_link
+from .models.links import Costs, choose_cutoff, fit_link
 from .models.selection import moments
 from .signature import Assay, ReferenceLimits, Signature, Term
 from .spectra.methods import median_level
@@ -32,6 +32,7 @@ def freeze(
     shrinkage: float,
     record: dict[str, Any],
     reference: str | None,
+    costs: Costs | None,
 ) -> Signature:
     scores, design = score(data.values), Design.of(cohort.covariates)
     numbers = np.array([score.weight, score.center, score.scale, score.fill, *moments(data.values[:, score.columns].T)])
@@ -42,11 +43,13 @@ def freeze(
         else:
             name, level = design.terms[column - len(names)], design.levels[column - len(names)]
             terms.append(Term(name, weight, center, scale, None, mean, sd or None, "sheet", level))
+    for position, spline in score.splines.items():
+        terms[position] = replace(terms[position], kind="spline", spline=spline)
     signature = Signature(
         model=model,
         terms=tuple(terms),
         reference_levels={term.feature: design.references[term.feature] for term in terms if term.level is not None},
-        cutoff=choose_cutoff(scores, data.response),
+        cutoff=choose_cutoff(scores, data.response, costs),
         training=record,
         link=fit_link(scores, data.response, shrinkage),
         score_quantiles=tuple(np.quantile(scores, np.linspace(0, 1, 101)).tolist()),

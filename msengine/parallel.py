@@ -27,6 +27,9 @@ def in_blocks(items: Sequence[Task], size: int) -> list[Sequence[Task]]:
 def ordered_map(work: Callable[[Task], Result], tasks: Iterable[Task], jobs: int | None) -> Iterator[Result]:
     """Results in the order of `tasks`. Only a few are in flight, so memory does not grow with the job."""
     workers = worker_count(jobs)
+    if workers == 1:
+        yield from map(work, tasks)
+        return
     pool = ThreadPoolExecutor(workers)
     pending: deque[Future[Result]] = deque()
     try:

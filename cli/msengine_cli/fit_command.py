@@ -6,13 +6,19 @@ from typer import Argument, Option
 
 import msengine
 
+from . import model_options as learn
 from . import options as opt
 from .console import report
-from .wording import fit_lines
+from .model_wording import fit_lines
 
 
 def fit(
-    model: Annotated[str, Argument(metavar="cox|wfccm|logistic", help="cox for survival, the others for a label.")],
+    model: Annotated[
+        str,
+        Argument(
+            metavar="MODEL", help="cox, wfccm, logistic, lasso, adaptive-lasso, ridge, glmboost, gamboost or sum."
+        ),
+    ],
     store: opt.Store,
     output: opt.Output,
     time: opt.Time = None,
@@ -23,21 +29,28 @@ def fit(
     negative: opt.Negative = None,
     where: opt.Where = None,
     covariates: opt.Covariates = None,
-    fdr: Annotated[float | None, Option(help="Keep the features with q below this. [default: 0.05]")] = None,
-    top: Annotated[int | None, Option(metavar="K", min=1, help="Keep the K best features.")] = None,
-    features: Annotated[
-        str | None, Option(metavar="NAME,...|TABLE", help="Names, m/z values, or the panel erlotinib or nodule.")
-    ] = None,
-    scale: Annotated[str, Option(help="sd, or none as in the papers.")] = "sd",
-    wald: Annotated[str, Option(help="Cox weights: z or z2.")] = "z",
-    cv: Annotated[str | None, Option(metavar="kfold|loo", help="loo leaves out one patient at a time.")] = None,
-    batch: Annotated[str | None, Option(metavar="COL", help="Leave out one value of this column at a time.")] = None,
-    folds: Annotated[int, Option(min=2, help="Folds of cross-validation.")] = 5,
-    repeats: Annotated[int, Option(min=1, help="Rounds of cross-validation.")] = 10,
-    shuffles: Annotated[int, Option(min=0, help="Rounds on shuffled outcomes.")] = 100,
+    candidates: learn.Candidates = None,
+    fdr: learn.Fdr = None,
+    top: learn.Top = None,
+    features: learn.Features = None,
+    scale: Annotated[str, Option(metavar="sd|none", help="cox, wfccm, sum: none is the papers' form.")] = "sd",
+    wald: Annotated[str, Option(metavar="z|z2", help="cox: the weights.")] = "z",
+    rule: learn.Rule = "min",
+    steps: Annotated[int | None, Option(min=1, help="Boosting steps. [default: chosen by the bootstrap]")] = None,
+    signs: Annotated[str, Option(metavar="learned|positive", help="sum: the members' signs.")] = "learned",
+    search: Annotated[int | None, Option(metavar="K", min=1, help="sum: the best sub-panel of K or fewer.")] = None,
+    pool: Annotated[str | None, Option(metavar="TABLE", help="sum: draw random panels from this list.")] = None,
+    random_panels: Annotated[int, Option(min=0, help="sum: random panels to test a named one against.")] = 10_000,
+    impute: learn.Impute = "median",
+    costs: learn.Costs = None,
+    cv: learn.Cv = None,
+    batch: learn.Batch = None,
+    folds: learn.Folds = 5,
+    repeats: learn.Repeats = None,
+    shuffles: learn.Shuffles = None,
     confounders: opt.Confounders = "",
-    page: opt.Report = None,
     reference: opt.Reference = None,
+    page: opt.Report = None,
     samples: opt.Samples = None,
     columns: opt.Columns = None,
     seed: opt.Seed = 0,
@@ -47,23 +60,32 @@ def fit(
 ) -> None:
     """Learn a signature, and cross-validate the whole procedure."""
     outcome = opt.outcome_from(time, event, horizon, label, positive, negative)
-    opt.check_outputs(output, page, force, [store, samples, features])
+    opt.check_outputs(output, page, force, [store, samples, features, pool])
     result = msengine.fit(
         model.lower(),
         store,
         outcome,
         fdr=fdr,
         top=top,
-        features=features,
-        covariates=covariates or (),
-        confounders=confounders,
         scale=scale,
         wald=wald,
+        rule=rule,
+        steps=steps,
+        signs=signs,
+        search=search,
+        pool=pool,
+        random_panels=random_panels,
+        features=features,
+        covariates=covariates or (),
+        candidates=candidates or (),
+        impute=impute,
         samples=opt.sheet_from(samples, columns),
         where=where or (),
-        reference=reference,
-        resampling=msengine.Resampling(folds, repeats, shuffles, seed, cv or ("batch" if batch else "kfold"), batch),
         jobs=jobs,
+        confounders=confounders,
+        costs=costs,
+        reference=reference,
+        resampling=learn.resampling_from(folds, repeats, shuffles, seed, cv, batch),
     )
     written = output if result.signature else None
     if written:

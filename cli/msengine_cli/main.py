@@ -12,7 +12,17 @@ import typer
 
 import msengine
 
-from . import demo, fit_command, list_commands, score_command, screen_command, store_commands, study_commands
+from . import (
+    compare_command,
+    demo,
+    fit_command,
+    list_commands,
+    score_command,
+    screen_command,
+    select_command,
+    store_commands,
+    study_commands,
+)
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 _COMMANDS: dict[str, Callable[..., None]] = {
@@ -26,7 +36,9 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "qc": store_commands.qc,
     "filter": list_commands.filter_features,
     "screen": screen_command.screen,
+    "select": select_command.select,
     "fit": fit_command.fit,
+    "compare": compare_command.compare,
     "score": score_command.score,
     "validate": study_commands.validate,
     "risk": study_commands.risk,

@@ -11,7 +11,8 @@ from msengine.output import check_output
 
 from . import options as opt
 from .console import progress_bar, report
-from .wording import signature_lines, store_lines
+from .model_wording import signature_lines
+from .wording import store_lines
 
 
 def process(

@@ -6,12 +6,11 @@ import numpy as np
 
 from msengine_kernels.jit import Array
 
-from ..errors import InputError
 from ..spectra.methods import median_level
 from ..stats.dataset import Dataset
-from ..stats.univariate import Columns, compare_groups, regress_features, sam_offset
+from ..stats.univariate import Columns, compare_groups, sam_offset, usual_tests
 from .linear_score import LinearScore
-from .selection import Selection, Trained, moments
+from .selection import Selection, Trained, moments, screening_cost
 
 
 @dataclass(frozen=True)
@@ -22,21 +21,15 @@ class CompoundModel:
     scale: str = "sd"
     wald: str = "z"
 
-    def __post_init__(self) -> None:
-        for setting, choices in (("scale", ("sd", "none")), ("wald", ("z", "z2"))):
-            if (value := getattr(self, setting)) not in choices:
-                raise InputError(f"{setting} must be {' or '.join(choices)}, not {value!r}")
+    def cost(self, data: Dataset) -> float:
+        return screening_cost(data)
 
-    def train(self, data: Dataset, units: Array) -> Trained:
-        case = data.unit_response.event
-        if data.order is None or len(data.covariates):
-            tests = regress_features(data, units)
-        else:
-            tests = compare_groups(data.features, data.order, units, case)
+    def train(self, data: Dataset, units: Array, jobs: int | None = 1) -> Trained:
+        case, tests = data.unit_response.event, usual_tests(data, units)
         columns = self.selection.choose(tests, len(units))
         values = data.features[np.ix_(columns, units)]
         fill, z = median_level(values), tests["z"][columns]
-        if data.order is None or not len(columns):
+        if data.unit_response.time is not None or not len(columns):
             weights = z * np.abs(z) if self.wald == "z2" else z
         elif len(data.covariates):
             rest = _unexplained(values, fill, data.covariates[:, units])

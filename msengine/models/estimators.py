@@ -1,4 +1,4 @@
-"""The compound scores as scikit-learn estimators: thin wrappers over what `fit` runs."""
+"""The models as scikit-learn estimators: thin wrappers over what `fit` runs."""
 
 from typing import Any, Self
 
@@ -16,15 +16,16 @@ from ..stats.discrimination import concordance
 from ..validation.cross_validation import cross_validate
 from ..validation.resampling import MIN_PER_CLASS, Resampling, smallest_class
 from . import risk
-from .compound import CompoundModel
+from .catalogue import ModelChoice
 from .links import choose_cutoff, fit_link
-from .selection import Selection
+from .selection import Model
 
 
-class _CompoundEstimator(BaseEstimator):
+class _Estimator(BaseEstimator):
     """After `fit`: `selected_` (column numbers), `weights_`, `cutoff_` and `link_`.
 
-    If no feature is selected, every score is 0.
+    If no feature is selected, every score is 0. `cv_repeats` rounds of cross-validation find how far to shrink
+    the risks; with 0, which is enough for ranking, they are not shrunk.
     """
 
     cv_repeats: int
@@ -36,12 +37,12 @@ class _CompoundEstimator(BaseEstimator):
         tags.input_tags.allow_nan, tags.target_tags.required = True, True
         return tags
 
-    def _fit(self, model: CompoundModel, values: Array, response: Response, groups: Any) -> Self:
+    def _fit(self, model: Model, values: Array, response: Response, groups: Any) -> Self:
         data = Dataset.of(values, response, None if groups is None else np.asarray(groups))
         self._score = model.train(data, data.units).score
         self.selected_, self.weights_ = self._score.columns, self._score.weight
-        shrinkage = 0.0
-        if smallest_class(data) >= MIN_PER_CLASS:
+        shrinkage = 0.0 if self.cv_repeats else 1.0
+        if self.cv_repeats and smallest_class(data) >= MIN_PER_CLASS:
             plan = Resampling(repeats=self.cv_repeats, seed=self.random_state)
             shrinkage = cross_validate(model, data, plan, jobs=1).shrinkage
         scores = self._score(values)
@@ -53,7 +54,7 @@ class _CompoundEstimator(BaseEstimator):
         return self._score(validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite="allow-nan"))
 
 
-class CompoundCox(_CompoundEstimator):
+class CompoundCox(_Estimator):
     """The sum of sign(beta) * Wald statistic * x over features chosen by univariate Cox fits.
 
     `y` has two columns, time and event, or is a structured array of the two. `top` overrides `fdr`;
@@ -80,7 +81,7 @@ class CompoundCox(_CompoundEstimator):
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         values = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan")
-        model = CompoundModel(Selection(self.fdr, self.top), self.scale, self.wald)
+        model = ModelChoice("cox", True, None if self.top else self.fdr, self.top, self.scale, self.wald).build()
         return self._fit(model, values, _survival(y, len(values)), groups)
 
     def predict(self, X: Any) -> Array:
@@ -98,22 +99,11 @@ class CompoundCox(_CompoundEstimator):
         return concordance(scores, _survival(y, len(scores)))
 
 
-class WFCCM(ClassifierMixin, _CompoundEstimator):
-    """The weighted flexible compound covariate method, for two classes.
+class _Classifier(ClassifierMixin, _Estimator):
+    """`predict` uses the frozen cut-off (Youden's), which need not be where the probability is a half."""
 
-    `predict` uses the frozen cut-off (Youden's), which need not be where the probability is a half.
-    """
-
-    def __init__(
-        self,
-        fdr: float | None = 0.05,
-        top: int | None = None,
-        scale: str = "sd",
-        cv_repeats: int = 2,
-        random_state: int = 0,
-    ) -> None:
-        self.fdr, self.top, self.scale = fdr, top, scale
-        self.cv_repeats, self.random_state = cv_repeats, random_state
+    def _choice(self) -> ModelChoice:
+        raise NotImplementedError
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -127,7 +117,7 @@ class WFCCM(ClassifierMixin, _CompoundEstimator):
         self.classes_, case = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError("y holds only one class")
-        return self._fit(CompoundModel(Selection(self.fdr, self.top), self.scale), values, Response(case == 1), groups)
+        return self._fit(self._choice().build(seed=self.random_state), values, Response(case == 1), groups)
 
     def decision_function(self, X: Any) -> Array:
         """The score less the cut-off."""
@@ -141,6 +131,70 @@ class WFCCM(ClassifierMixin, _CompoundEstimator):
         scores = self.compound_score(X)
         chance = risk.probability(self.link_, scores)
         return np.column_stack([1 - chance, chance])
+
+
+class WFCCM(_Classifier):
+    """The weighted flexible compound covariate method, for two classes."""
+
+    def __init__(
+        self,
+        fdr: float | None = 0.05,
+        top: int | None = None,
+        scale: str = "sd",
+        cv_repeats: int = 2,
+        random_state: int = 0,
+    ) -> None:
+        self.fdr, self.top, self.scale = fdr, top, scale
+        self.cv_repeats, self.random_state = cv_repeats, random_state
+
+    def _choice(self) -> ModelChoice:
+        return ModelChoice("wfccm", True, None if self.top else self.fdr, self.top, self.scale)
+
+
+class _Penalised(_Classifier):
+    _name: str
+
+    def __init__(self, rule: str = "min", cv_repeats: int = 1, random_state: int = 0) -> None:
+        self.rule, self.cv_repeats, self.random_state = rule, cv_repeats, random_state
+
+    def _choice(self) -> ModelChoice:
+        return ModelChoice(self._name, rule=self.rule)
+
+
+class Lasso(_Penalised):
+    """Logistic lasso, its penalty chosen by 10-fold cross-validation and `rule` ("min" or "1se")."""
+
+    _name = "lasso"
+
+
+class Ridge(_Penalised):
+    """As `Lasso`, with the ridge penalty."""
+
+    _name = "ridge"
+
+
+class AdaptiveLasso(_Penalised):
+    """As `Lasso`, each feature's penalty divided by its ridge coefficient."""
+
+    _name = "adaptive-lasso"
+
+
+class GLMBoost(_Classifier):
+    """Boosting with centred linear learners. Unless given, `steps` is chosen by the bootstrap."""
+
+    _name = "glmboost"
+
+    def __init__(self, steps: int | None = None, cv_repeats: int = 1, random_state: int = 0) -> None:
+        self.steps, self.cv_repeats, self.random_state = steps, cv_repeats, random_state
+
+    def _choice(self) -> ModelChoice:
+        return ModelChoice(self._name, steps=self.steps)
+
+
+class GAMBoost(GLMBoost):
+    """As `GLMBoost`, with a centred P-spline of each feature among the learners."""
+
+    _name = "gamboost"
 
 
 def _survival(y: Any, samples: int) -> Response:

@@ -33,3 +33,6 @@ class LinearScore:
             return np.zeros(len(values))
         # Term by term, not a matrix product, whose rounding depends on the other rows.
         return np.cumsum(self.contributions(values), axis=1)[:, -1]
+
+
+NO_TERMS = LinearScore(np.empty(0, np.intp), np.empty(0), np.empty(0), np.empty(0), np.empty(0))

@@ -4,17 +4,24 @@ import numpy as np
 
 from msengine_kernels.jit import Array
 
+from ..errors import InputError
 from ..outcomes import Response
 from ..signature import LogisticLink, SurvivalLink
 from ..stats.regression import WEAK_PRIOR
 from ..stats.univariate import regress
 from .risk import expit
 
+Costs = tuple[float, float]  # of a false positive, and of a false negative
 _TIME_POINTS = 201
 
 
-def choose_cutoff(scores: Array, response: Response) -> float:
-    """The median for survival, Youden's best for a label; always midway between two training scores."""
+def check_costs(costs: Costs | None, is_survival: bool) -> None:
+    if costs is not None and (is_survival or len(costs) != 2 or not all(0 < cost < np.inf for cost in costs)):
+        raise InputError("costs are for a label, and are two numbers above 0: of a false positive and a false negative")
+
+
+def choose_cutoff(scores: Array, response: Response, costs: Costs | None = None) -> float:
+    """The median for survival; for a label the least costly, or Youden's best. Midway between two training scores."""
     levels, level_of, counts = np.unique(scores, return_inverse=True, return_counts=True)
     if len(levels) == 1:
         return float(levels[0])
@@ -22,7 +29,8 @@ def choose_cutoff(scores: Array, response: Response) -> float:
     if response.time is None:
         cases = response.event.sum()
         cases_below = np.cumsum(np.bincount(level_of, response.event))[:-1]
-        merit = (below - cases_below) * cases - cases_below * (len(scores) - cases)
+        false_alarm, miss = costs or (cases, len(scores) - cases)
+        merit = np.round((below - cases_below) * false_alarm - cases_below * miss, 9)
     else:
         merit = -np.abs(2 * below - len(scores))
     best = np.flatnonzero(merit == merit.max())

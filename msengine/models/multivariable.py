@@ -11,8 +11,8 @@ from ..spectra.methods import median_level
 from ..stats.dataset import Dataset
 from ..stats.regression import WEAK_PRIOR, fit_regression
 from ..stats.univariate import regress_features
-from .linear_score import LinearScore
-from .selection import Selection, Trained
+from .linear_score import NO_TERMS, LinearScore
+from .selection import Selection, Trained, screening_cost
 
 MAX_FEATURES = 200
 
@@ -26,7 +26,10 @@ class MultivariableModel:
 
     selection: Selection | None
 
-    def train(self, data: Dataset, units: Array) -> Trained:
+    def cost(self, data: Dataset) -> float:
+        return screening_cost(data)
+
+    def train(self, data: Dataset, units: Array, jobs: int | None = 1) -> Trained:
         tests, chosen = {}, np.empty(0, np.intp)
         if self.selection is not None:
             tests = regress_features(data, units)
@@ -36,7 +39,7 @@ class MultivariableModel:
                     f"{len(chosen)} features are too many for one regression; choose at most {MAX_FEATURES} with --top"
                 )
             if not len(chosen):
-                return Trained(LinearScore(chosen, *np.empty((4, 0))), tests)
+                return Trained(NO_TERMS, tests)
         values = data.features[np.ix_(chosen, units)]
         fill = np.r_[median_level(values), np.full(len(data.covariates), np.nan)]
         design = np.vstack([values, data.covariates[:, units]]).T

@@ -1,7 +1,7 @@
 """Choosing features by their univariate tests."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -17,16 +17,28 @@ from .linear_score import LinearScore
 MAX_MISSING = 0.2
 
 
+def too_sparse(observed: Array, units: int) -> Array:
+    return units - observed > MAX_MISSING * units + 1e-9
+
+
 @dataclass(frozen=True)
 class Trained:
     score: LinearScore
-    tests: Columns  # for every feature; `q` is missing where it could not be a candidate
+    tests: Columns = field(default_factory=dict)  # if they chose the features; `q` is missing for no candidate
     penalised: bool = False
+    found: dict[str, Any] = field(default_factory=dict)  # such as the lambda that was chosen
 
 
 class Model(Protocol):
-    def train(self, data: Dataset, units: Array) -> Trained:
+    def cost(self, data: Dataset) -> float:
+        """Roughly the seconds that one training takes. It sets how often cross-validation repeats by default."""
+
+    def train(self, data: Dataset, units: Array, jobs: int | None = 1) -> Trained:
         """Everything that is learned is learned here, from `units` alone."""
+
+
+def screening_cost(data: Dataset) -> float:
+    return 3e-4 + 2e-8 * data.features.size * (1 + 2 * len(data.covariates))
 
 
 @dataclass(frozen=True)
@@ -44,7 +56,7 @@ class Selection:
 
     def choose(self, tests: Columns, units: int) -> Array:
         """The chosen columns. Adds `too_sparse` and `q` to the tests."""
-        tests["too_sparse"] = units - tests["n"] > MAX_MISSING * units + 1e-9
+        tests["too_sparse"] = too_sparse(tests["n"], units)
         usable = (tests["status"] == OK) & ~tests["too_sparse"]
         tests["q"] = benjamini_hochberg(np.where(usable, tests["p"], np.nan))
         columns = np.flatnonzero(usable)

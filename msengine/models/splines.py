@@ -9,6 +9,12 @@ from msengine_kernels.jit import Array
 
 from ..errors import InputError
 
+SIZE = 24  # basis functions, for 20 inner knots
+_DIFFERENCES = np.diff(np.eye(SIZE), 2, axis=0)
+# Coefficients that hold no constant and no line, scaled so that a ridge on them penalises second differences.
+BENDS = _DIFFERENCES.T @ np.linalg.inv(_DIFFERENCES @ _DIFFERENCES.T)
+_LEAST_DISTINCT = 6
+
 
 def basis(x: Array, low: Array | float, high: Array | float, count: int) -> tuple[Array, Array]:
     """For each x, the first of the four basis functions that are not zero there, and their four values."""
@@ -39,3 +45,14 @@ class Spline(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         first, values = basis(x, self.low, self.high, len(self.coefficients))
         coefficients = np.array(self.coefficients)
         return np.asarray(sum(values[:, k] * coefficients[first + k] for k in range(4)))
+
+
+def can_bend(values: Array) -> Array:
+    """Which rows have enough distinct values for a spline."""
+    return np.count_nonzero(np.diff(np.sort(values, axis=1), axis=1), axis=1) + 1 >= _LEAST_DISTINCT
+
+
+def smoothest_bends(x: Array) -> list[Spline]:
+    """The two shapes over the range of `x` that the penalty holds back least: an arch and a wave."""
+    shapes = np.linalg.svd(BENDS)[0][:, :2].T
+    return [Spline(float(x.min()), float(x.max()), tuple(shape.tolist())) for shape in shapes]

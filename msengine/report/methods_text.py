@@ -54,56 +54,6 @@ def resampling_text(validated: dict[str, Any], batch: str | None) -> str:
     return plan + (", pooled over the folds" if validated["pooled"] else "")
 
 
-def training_text(model: str, training: dict[str, Any]) -> str:
-    settings, adjusted = training["settings"], bool(training["settings"]["covariates"])
-    test = (
-        "Cox regression"
-        if model == "cox"
-        else "Wilcoxon's test"
-        if model == "wfccm" and not adjusted
-        else "logistic regression"
-    )
-    test += f", adjusted for {', '.join(settings['covariates'])}" if adjusted else ""
-    rule = "all that could be tested were kept"
-    if settings["top"] or settings["fdr"]:
-        rule = (
-            f"the best {settings['top']} were kept"
-            if settings["top"]
-            else f"those under a false discovery rate of {settings['fdr']:g} were kept"
-        )
-    scaled = "standardised" if settings["scale"] == "sd" else "unscaled"
-    weights = {
-        "cox": (
-            f"the sum of the {scaled} features, each weighted by its signed Wald "
-            f"{'z' if settings['wald'] == 'z' else 'chi-square'}"
-        ),
-        "wfccm": (
-            f"the mean of the {scaled} features, each weighted by the sum of its t, SAM, WGA and Wilcoxon statistics "
-            "(WFCCM)"
-        ),
-        "logistic": "the linear predictor of a logistic regression on them"
-        + " and the covariates" * adjusted
-        + ", under a weak normal prior" * settings["penalised"],
-    }[model] + ", computed on what the covariates leave unexplained" * (adjusted and model == "wfccm")
-    text = (
-        f"In {training['samples']} samples of {training['patients']} patients, each "
-        f"{'named ' * settings['named']}feature with at most 20% "
-        f"missing was tested by {test}, and {rule}. The score is {weights}; missing values take the training median. "
-        "The cut-off is "
-        f"{'the training median' if model == 'cox' else 'the training maximum of sensitivity plus specificity'}, "
-        "and risks are shrunk by the out-of-fold calibration slope. "
-        f"Accuracy was estimated by {resampling_text(training['cross_validated'], settings['batch'])}, with every "
-        "step redone in each fold and each patient kept on one side. "
-    )
-    if null := training["shuffled"]:
-        within = " together with the covariates" * adjusted + " within batches" * bool(settings["batch"])
-        text += (
-            f"The permutation p-value repeats this, with at most 2 repeats, on {null['shuffles']} shuffles of the "
-            f"outcomes{within}. "
-        )
-    return text
-
-
 def signature_text(signature: Signature) -> str:
     fitted = "settings" in signature.training and "msengine" in signature.training
     origin = f"was learned from {signature.training['patients']} patients" if fitted else "was written by hand"

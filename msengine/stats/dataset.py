@@ -1,6 +1,7 @@
 """A cohort's numbers, laid out for the kernels."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,6 @@ class Dataset:
     unit_response: Response
     features: Array  # features by units
     covariates: Array  # covariates by units
-    order: Array | None  # for a label: sorts each row of `features`
 
     @classmethod
     def of(
@@ -34,8 +34,12 @@ class Dataset:
         if covariates is not None and covariates.size:
             values = np.hstack([values, covariates])
         means = np.array((values if len(first) == len(unit) else group_means(values, unit)).T, np.float64, order="C")
-        order = np.argsort(means[:count], axis=1).astype(np.int32) if response.time is None else None
-        return cls(values, unit, patient[first], response.take(first), means[:count], means[count:], order)
+        return cls(values, unit, patient[first], response.take(first), means[:count], means[count:])
+
+    @cached_property
+    def order(self) -> Array:
+        """Sorts each row of `features`."""
+        return np.argsort(self.features, axis=1).astype(np.int32)
 
     @property
     def response(self) -> Response:
@@ -51,6 +55,5 @@ class Dataset:
         return np.unique(self.unit_of_sample, return_index=True)[1]
 
     def with_features(self, columns: Array) -> "Dataset":
-        order = None if self.order is None else self.order[columns]
         kept = np.r_[columns, len(self.features) + np.arange(len(self.covariates))]
-        return replace(self, values=self.values[:, kept], features=self.features[columns], order=order)
+        return replace(self, values=self.values[:, kept], features=self.features[columns])

@@ -79,6 +79,13 @@ def compare_groups(features: Array, order: Array, rows: Array, case: Array) -> C
         }
 
 
+def usual_tests(data: Dataset, units: Array) -> Columns:
+    """Wilcoxon's test for a label, since intensities are skewed; regression for survival or with covariates."""
+    if data.unit_response.time is not None or len(data.covariates):
+        return regress_features(data, units)
+    return compare_groups(data.features, data.order, units, data.unit_response.event)
+
+
 def t_p_values(groups: Columns) -> Array:
     return 2 * stdtr(groups["n"] - 2, -np.abs(groups["t"]))
 

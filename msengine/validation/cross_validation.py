@@ -1,20 +1,30 @@
 """Cross-validation around the whole fitting procedure, and what it gives on shuffled outcomes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from msengine_kernels.jit import Array
 
-from ..models.links import choose_cutoff, risk_slope
+from ..models.linear_score import NO_TERMS
+from ..models.links import Costs, choose_cutoff, risk_slope
 from ..models.selection import Model
-from ..parallel import ordered_map
+from ..parallel import in_blocks, ordered_map
 from ..stats.dataset import Dataset
 from ..stats.discrimination import concordance
-from .resampling import FOLDS, SHUFFLES, Resampling, generator, shuffle_outcomes
+from .resampling import FOLDS, SHUFFLES, Resampling, generator, shuffle_outcomes, shuffled_rounds
 
-# More would cost more and change little. Fewer than the real repeats errs on the safe side.
-SHUFFLED_ROUNDS = 2
+
+@dataclass(frozen=True)
+class Fold:
+    """What a model made of the samples that were held out from it."""
+
+    samples: Array
+    chosen: Array  # its columns
+    scores: Array
+    accuracy: float
+    predicted: Array | float = 0.0
+    high: Array | float = 0.5
 
 
 @dataclass(frozen=True)
@@ -22,8 +32,7 @@ class Round:
     """One pass over the samples, each predicted by a model that never saw its patient."""
 
     accuracy: float
-    fold_accuracies: list[float]
-    chosen: list[Array]  # each fold's columns
+    folds: list[Fold]
     predicted: Array  # the centred log hazard or log odds
     high: Array  # 1 above the fold's cut-off, 0 below, and a half where it selected nothing
 
@@ -46,7 +55,7 @@ class CrossValidated:
 
     @property
     def chosen(self) -> list[Array]:
-        return [columns for one in self.rounds for columns in one.chosen]
+        return [fold.chosen for one in self.rounds for fold in one.folds]
 
     @property
     def share_high(self) -> Array:
@@ -63,41 +72,48 @@ class _Procedure:
     plan: Resampling
     batches: Array | None
     pooled: bool
+    costs: Costs | None = None
 
-    def round(self, data: Dataset, rng: np.random.Generator, predict: bool) -> Round:
-        response, accuracies, chosen = data.response, [], []
-        predicted, high = np.zeros(len(response)), np.full(len(response), 0.5)
-        for units, held_out in self.plan.splits(data, self.batches, rng):
-            score = self.model.train(data, units).score if len(units) > 2 else None
-            chosen.append(np.empty(0, np.intp) if score is None else score.columns)
-            scores = np.zeros(len(response)) if score is None else score(data.values)
-            accuracies.append(concordance(scores[held_out], response.take(held_out)))
-            if len(chosen[-1]) and (predict or self.pooled):
-                seen = np.isin(data.unit_of_sample, units)
-                training = scores[seen], response.take(seen)
-                predicted[held_out] = risk_slope(*training) * (scores[held_out] - scores[seen].mean())
-                high[held_out] = scores[held_out] > choose_cutoff(*training)
-        measured = [concordance(predicted, response)] if self.pooled else accuracies
+    def fold(self, data: Dataset, units: Array, held_out: Array, predict: bool) -> Fold:
+        response, samples = data.response, np.flatnonzero(held_out)
+        score = self.model.train(data, units).score if len(units) > 2 else NO_TERMS
+        scores = score(data.values)
+        fold = Fold(samples, score.columns, scores[samples], concordance(scores[samples], response.take(samples)))
+        if not (len(score.columns) and (predict or self.pooled)):
+            return fold
+        seen = np.isin(data.unit_of_sample, units)
+        training = scores[seen], response.take(seen)
+        predicted = risk_slope(*training) * (fold.scores - scores[seen].mean())
+        return replace(fold, predicted=predicted, high=fold.scores > choose_cutoff(*training, self.costs))
+
+    def round(self, data: Dataset, folds: list[Fold]) -> Round:
+        predicted, high = np.empty((2, len(data.values)))
+        for fold in folds:
+            predicted[fold.samples], high[fold.samples] = fold.predicted, fold.high
+        measured = [concordance(predicted, data.response)] if self.pooled else [fold.accuracy for fold in folds]
         measured = [value for value in measured if not np.isnan(value)]
-        return Round(float(np.mean(measured)) if measured else 0.5, accuracies, chosen, predicted, high)
+        return Round(float(np.mean(measured)) if measured else 0.5, folds, predicted, high)
 
 
 def cross_validate(
-    model: Model, data: Dataset, plan: Resampling, jobs: int | None = None, batches: Array | None = None
+    model: Model,
+    data: Dataset,
+    plan: Resampling,
+    jobs: int | None = None,
+    batches: Array | None = None,
+    costs: Costs | None = None,
 ) -> CrossValidated:
-    plan, response = plan.suited_to(data, batches), data.response
-    pooled = plan.cv == "loo"
+    plan, response = plan.suited_to(data, batches, model.cost(data)), data.response
+    pooled, repeats = plan.cv == "loo", range(plan.repeats or 1)
     if batches is not None:  # a batch of one class has no accuracy of its own
         pooled = any(
             np.isnan(concordance(batches[batches == b], response.take(batches == b))) for b in range(plan.folds)
         )
-    procedure = _Procedure(model, plan, batches, pooled)
-    rounds = list(
-        ordered_map(
-            lambda draw: procedure.round(data, generator(plan.seed, FOLDS, draw), True), range(plan.repeats), jobs
-        )
-    )
-    stacked = response.take(np.tile(np.arange(len(response)), plan.repeats))
+    procedure = _Procedure(model, plan, batches, pooled, costs)
+    splits = (split for draw in repeats for split in plan.splits(data, batches, generator(plan.seed, FOLDS, draw)))
+    folds = list(ordered_map(lambda split: procedure.fold(data, *split, predict=True), splits, jobs))
+    rounds = [procedure.round(data, list(block)) for block in in_blocks(folds, plan.folds)]
+    stacked = response.take(np.tile(np.arange(len(response)), len(rounds)))
     return CrossValidated(plan, pooled, rounds, risk_slope(np.concatenate([one.predicted for one in rounds]), stacked))
 
 
@@ -106,13 +122,19 @@ def shuffled_accuracies(
 ) -> Array:
     """The accuracy of the procedure behind `real`, for each shuffle of the outcomes."""
     procedure = _Procedure(model, real.plan, batches, real.pooled)
+    rounds = shuffled_rounds(len(real.rounds), model.cost(data))
 
     def shuffle(draw: int) -> float:
         rng = generator(real.plan.seed, SHUFFLES, draw)
-        shuffled, rounds = shuffle_outcomes(data, rng, batches), min(real.plan.repeats, SHUFFLED_ROUNDS)
-        return float(np.mean([procedure.round(shuffled, rng, False).accuracy for _ in range(rounds)]))
+        shuffled, accuracies = shuffle_outcomes(data, rng, batches), []
+        for _ in range(rounds):
+            folds = [
+                procedure.fold(shuffled, *split, predict=False) for split in real.plan.splits(shuffled, batches, rng)
+            ]
+            accuracies.append(procedure.round(shuffled, folds).accuracy)
+        return float(np.mean(accuracies))
 
-    return np.array(list(ordered_map(shuffle, range(real.plan.shuffles), jobs)))
+    return np.array(list(ordered_map(shuffle, range(real.plan.shuffles or 0), jobs)))
 
 
 def permutation_p(real: CrossValidated, shuffled: Array) -> float:

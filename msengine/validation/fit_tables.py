@@ -14,17 +14,19 @@ def fit_tables(cohort: Cohort, validated: CrossValidated) -> dict[str, pd.DataFr
     data, first = cohort.data, validated.rounds[0]
     response, high = data.unit_response, first.high[data.first_samples]
     folds = [
-        {"round": number, "fold": fold, "accuracy": accuracy, "terms": len(chosen)}
+        {"round": number, "fold": place, "accuracy": fold.accuracy, "terms": len(fold.chosen)}
         for number, one in enumerate(validated.rounds, 1)
-        for fold, (accuracy, chosen) in enumerate(zip(one.fold_accuracies, one.chosen, strict=True), 1)
+        for place, fold in enumerate(one.folds, 1)
     ]
-    names = ("cases", "controls") if response.time is None else ("event", "censored")
-    tables = {
-        "folds": pd.DataFrame(folds),
-        "characteristics": characteristics(cohort.clinical, np.where(response.event, *names)),
-    }
+    tables = {"folds": pd.DataFrame(folds)}
     if response.time is None:
         tables["roc"] = roc_curve(first.predicted, data.response.event).assign(model="out of fold")
     elif (grouped := high != 0.5).any():
         tables["kaplan_meier"] = curves_by_group(response.take(grouped), np.where(high[grouped], "high", "low"))[0]
     return tables
+
+
+def by_outcome(cohort: Cohort) -> pd.DataFrame:
+    response = cohort.data.unit_response
+    names = ("cases", "controls") if response.time is None else ("event", "censored")
+    return characteristics(cohort.clinical, np.where(response.event, *names))

@@ -2,8 +2,13 @@
 
 import contextlib
 import hashlib
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from msengine_kernels.jit import Array
 
@@ -18,7 +23,7 @@ from ..signature import Signature
 _NEIGHBOURS = 8
 
 
-def fingerprint(values: Array) -> str:
+def fingerprint(values: Iterable[Array]) -> str:
     """Of the values alone, in any order, so that it names no one."""
     rows = sorted(hashlib.sha256(np.nan_to_num(row).tobytes()).digest() for row in values)
     return hashlib.sha256(b"".join(rows)).hexdigest()[:16]
@@ -37,21 +42,33 @@ def training_samples(signature: Signature, matrix: FeatureMatrix, applied: Appli
 
 def _whole_cohort(signature: Signature, matrix: FeatureMatrix, applied: Applied) -> Array:
     """Select the cohort again as `fit` did, and compare its fingerprint or, if it was rounded, its moments."""
-    record, names = signature.training, matrix.rows["sample"]
-    candidates = [matrix.take(matrix.has_data)]
+    record, has_data = signature.training, matrix.has_data
+    candidates = [(has_data, np.ones(len(matrix.features), bool))]
     with contextlib.suppress(InputError, KeyError, TypeError):  # another cohort has other columns
-        outcome = Label(**record["outcome"]) if "column" in record["outcome"] else Survival(**record["outcome"])
-        options = {key: record["settings"][key] for key in ("where", "covariates", "reference")}
-        candidates.insert(0, make_cohort(matrix, outcome, **options).matrix)
-    for candidate in candidates:
-        first = candidate.take(slice(record.get("samples", 0)))  # later rows may have been appended
-        among = names.isin(first.rows["sample"]).to_numpy()
+        candidates.insert(0, _selected(record, matrix, has_data))
+    for rows, features in candidates:
+        among = rows & (rows.cumsum() <= record.get("samples", 0))  # later rows may have been appended
         if among.sum() == record.get("samples") and (
-            fingerprint(first.values) == record.get("cohort_fingerprint")
-            or _same_moments(signature, applied.values[among])
+            _same_moments(signature, applied.values[among])
+            or fingerprint(matrix.values[row, features] for row in np.flatnonzero(among))
+            == record.get("cohort_fingerprint")
         ):
             return among
-    return np.zeros(len(names), bool)
+    return np.zeros(len(has_data), bool)
+
+
+def _selected(record: dict[str, Any], matrix: FeatureMatrix, has_data: Array) -> tuple[Array, Array]:
+    """Masks of the rows and features that `fit` took. Only features that the settings mention are copied."""
+    outcome = Label(**record["outcome"]) if "column" in record["outcome"] else Survival(**record["outcome"])
+    options = {key: record["settings"][key] for key in ("where", "covariates", "reference")}
+    mentioned, names = re.sub(r"[\W_]", "", str([outcome, options]).casefold()), matrix.features["feature"]
+    used = np.array([re.sub(r"[\W_]", "", name.casefold()) in mentioned for name in names])
+    values = np.c_[matrix.values[:, used], np.where(has_data, 0, np.nan)]
+    narrow = replace(matrix, values=values, features=pd.DataFrame({"feature": [*names[used], " "]}), layers={})
+    cohort = make_cohort(narrow, outcome, **options).matrix
+    return matrix.rows["sample"].isin(cohort.rows["sample"]).to_numpy(), ~used | names.isin(
+        cohort.feature_names
+    ).to_numpy()
 
 
 def _same_moments(signature: Signature, values: Array) -> bool:

@@ -11,45 +11,64 @@ from ..errors import InputError
 from ..stats.dataset import Dataset
 
 MIN_PER_CLASS = 3
-FOLDS, SHUFFLES, BOOTSTRAPS = range(3)  # each purpose has its own stream of draws
+# Each purpose has its own stream of draws.
+FOLDS, SHUFFLES, BOOTSTRAPS, INNER_FOLDS, SUBSAMPLES, STRATIFIED_BOOTSTRAPS, PENALTIES, FORESTS, SPLITS, PANELS = range(
+    10
+)
+_REPEATS, _SHUFFLES, _FEWEST_SHUFFLES = 10, 100, 20
+_REPEAT_SECONDS, _SHUFFLE_SECONDS = 20, 40
+_LARGE_CLASS = 100  # from here on, chance alone moves an AUC or C by little
 
 
 @dataclass(frozen=True)
 class Resampling:
-    """`cv` is "kfold", "loo" (one patient at a time) or "batch" (one value of the column `batch` at a time)."""
+    """`cv` is "kfold", "loo" (one patient at a time) or "batch" (one value of the column `batch` at a time).
+
+    `repeats` and `shuffles` default to 10 and 100, and to fewer where the model and the cohort make them slow.
+    """
 
     folds: int = 5
-    repeats: int = 10
-    shuffles: int = 100
+    repeats: int | None = None
+    shuffles: int | None = None
     seed: int = 0
     cv: str = "kfold"
     batch: str | None = None
 
     def __post_init__(self) -> None:
         for name, least in (("folds", 2), ("repeats", 1), ("shuffles", 0), ("seed", 0)):
-            if getattr(self, name) < least:
+            if getattr(self, name) is not None and getattr(self, name) < least:
                 raise InputError(f"{name} must be at least {least}, not {getattr(self, name)}")
         if self.cv not in ("kfold", "loo", "batch") or (self.cv == "batch") != (self.batch is not None):
             raise InputError("cv must be kfold, loo or batch; batch, and only that, needs a batch column")
 
-    def suited_to(self, data: Dataset, batches: Array | None) -> "Resampling":
-        """With no more folds than leave each one an event, or a case and a control."""
+    def suited_to(self, data: Dataset, batches: Array | None, cost: float = 0.001) -> "Resampling":
+        """With no more folds than leave each one an event, or a case and a control; and nothing left to default.
+
+        `cost` is that of one training. It is a formula and no measurement, so every machine gives the same result.
+        """
         if (smallest := smallest_class(data)) < MIN_PER_CLASS:
             who = "the smaller class" if data.unit_response.time is None else "an event"
             raise InputError(f"only {smallest} patients have {who}; cross-validation needs {MIN_PER_CLASS}")
         patients = int(data.patient_of_unit.max() + 1)
         if self.cv == "kfold":
-            return replace(self, folds=min(self.folds, smallest, max(patients // 2, 2)))
-        folds = patients if batches is None else int(batches.max() + 1)
+            folds = min(self.folds, smallest, max(patients // 2, 2))
+            repeats = self.repeats or int(np.clip(_REPEAT_SECONDS / (cost * folds), 1, _REPEATS))
+        else:
+            folds, repeats = patients if batches is None else int(batches.max() + 1), 1
         if folds < 2:
             raise InputError(f"every sample has the same {self.batch}, so none can be left out")
-        return replace(self, folds=folds, repeats=1)
+        shuffles = self.shuffles
+        if shuffles is None:
+            shuffles = min(int(_SHUFFLE_SECONDS / (cost * folds * shuffled_rounds(repeats, cost))), _SHUFFLES)
+            if shuffles < _FEWEST_SHUFFLES:
+                shuffles = _FEWEST_SHUFFLES if smallest < _LARGE_CLASS else 0
+        return replace(self, folds=folds, repeats=repeats, shuffles=shuffles)
 
     def splits(self, data: Dataset, batches: Array | None, rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
         """The training units and a mask of the held-out samples. `batches` numbers each sample's batch."""
         patient = data.patient_of_unit[data.unit_of_sample]
         fold_of = (
-            _deal_patients(data, self.folds, rng)[patient]
+            deal_patients(data.patient_of_unit, data.unit_response.event, self.folds, rng)[patient]
             if self.cv == "kfold"
             else patient
             if batches is None
@@ -62,6 +81,11 @@ class Resampling:
             yield np.flatnonzero(~tested[data.patient_of_unit]), held_out
 
 
+def shuffled_rounds(repeats: int, cost: float) -> int:
+    """For each shuffle. More would change little, and fewer than the real repeats errs on the safe side."""
+    return min(repeats, 2 if cost < 0.04 else 1)
+
+
 def generator(seed: int, purpose: int, draw: int) -> np.random.Generator:
     return np.random.default_rng([seed, purpose, draw])
 
@@ -72,10 +96,9 @@ def smallest_class(data: Dataset) -> int:
     return min(len(np.unique(patient[members])) for members in classes)
 
 
-def _deal_patients(data: Dataset, folds: int, rng: np.random.Generator) -> Array:
+def deal_patients(patient: Array, event: Array, folds: int, rng: np.random.Generator) -> Array:
     """Each patient's fold. They are dealt out in turn, those with events first."""
-    patient = data.patient_of_unit
-    event_share = np.bincount(patient, data.unit_response.event) / np.bincount(patient)
+    event_share = np.bincount(patient, event) / np.bincount(patient)
     return np.argsort(np.lexsort((rng.random(len(event_share)), -event_share))) % folds
 
 

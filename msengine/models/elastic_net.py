@@ -1,0 +1,144 @@
+"""The lasso, ridge and elastic net, with their penalty chosen by cross-validation."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from msengine_kernels.elastic_net import fit_draws
+from msengine_kernels.jit import Array
+
+from ..parallel import ordered_map, worker_count
+from .candidates import Candidates
+from .linear_score import LinearScore
+
+TOLERANCE = 1e-7
+_LAMBDAS, _FOLDS, _STRETCH = 100, 10, 10
+
+
+class Net:
+    """One training set, standardised for the kernel. A coefficient is per SD, and the intercept comes last."""
+
+    def __init__(self, candidates: Candidates, tolerance: float = TOLERANCE) -> None:
+        self.candidates, self.tolerance, response = candidates, tolerance, candidates.response
+        self.design, self.scale = np.empty(candidates.values.shape, np.float32), np.empty(len(candidates.values))
+        for start in range(0, len(self.design), 128):
+            part = slice(start, start + 128)
+            centred = candidates.values[part] - candidates.values[part].mean(axis=1, keepdims=True)
+            self.scale[part] = np.sqrt(np.einsum("ij,ij->i", centred, centred) / len(response))
+            self.design[part] = centred / self.scale[part, None]
+        self.event, self.time = response.event * 1.0, np.empty(0) if response.time is None else response.time
+        self.everyone = np.ones((1, len(response)))
+        self.null = np.zeros(len(self.design) + 1)
+        self.null[-1] = 0.0 if len(self.time) else np.log(self.event.sum() / (1 - self.event).sum())
+
+    def factors(self, raw: Array | float = 1.0) -> Array:
+        """Penalty factors, a row a draw: none on forced variables, and rescaled to a mean of 1."""
+        factors = np.atleast_2d(np.where(self.candidates.forced, 0.0, raw))
+        return factors / np.where(np.isinf(factors), 1.0, factors).mean(axis=1, keepdims=True)
+
+    def fit(
+        self,
+        alpha: float,
+        lambdas: Any,
+        weights: Array | None = None,
+        factors: Array | None = None,
+        start: Array | None = None,
+        most: int = 0,
+    ) -> Array:
+        """Each draw's coefficients at the last of `lambdas`, or before more than `most` variables enter."""
+        return self._run(alpha, lambdas, weights, factors, start, most)[0]
+
+    def _run(
+        self,
+        alpha: float,
+        lambdas: Any,
+        weights: Array | None,
+        factors: Array | None,
+        start: Array | None,
+        most: int,
+        held_out: bool = False,
+    ) -> tuple[Array, Array, Array]:
+        weights, factors = self.everyone if weights is None else weights, self.factors() if factors is None else factors
+        betas, path = np.empty((max(len(weights), len(factors)), len(self.null))), np.array(lambdas, np.float64)
+        betas[:] = self.null if start is None else start
+        losses, data = np.empty((len(betas) * held_out, len(path))), (self.design, self.event, self.time)
+        tops = fit_draws(*data, weights, factors, float(alpha), path, betas, most, losses, self.tolerance)
+        return betas, losses, tops
+
+    def shares(self, people: float) -> Array:
+        """glmnet's path, as shares of the least penalty that keeps everything out."""
+        return np.geomspace(1, 0.01 if people < len(self.design) else 1e-4, _LAMBDAS)
+
+    def path(self, alpha: float, factors: Array | None = None) -> Array:
+        return self._run(max(alpha, 0.001), [], None, factors, None, 1)[2][0] * self.shares(len(self.event))
+
+    def tune(self, alpha: float, path: Array, folds: Array, factors: Array, rule: str, jobs: int | None) -> Array:
+        """The path down to the penalty with the least held-out deviance, or the largest within a standard error.
+
+        `factors` has a row for each of `folds`. The search ends once the deviance has clearly turned upward.
+        """
+        parts = np.array_split(np.arange(len(folds)), min(worker_count(jobs), len(folds)))
+        betas, losses = np.tile(self.null, (len(folds), 1)), np.empty((len(folds), 0))
+        for start in range(0, len(path), _STRETCH):
+
+            def follow(part: Array, lambdas: Array = path[start : start + _STRETCH], betas: Array = betas) -> Any:
+                return self._run(alpha, lambdas, folds[part], factors[part], betas[part], 0, True)[:2]
+
+            betas, more = map(np.vstack, zip(*ordered_map(follow, parts, jobs), strict=True))
+            losses = np.hstack([losses, more])
+            total = losses.sum(axis=0)
+            best = int(total.argmin())
+            # In units of log-likelihood, a loss of 3 is seldom made good.
+            if best < len(total) - _STRETCH and total[-1] > total[best] + 3:
+                break
+        if rule == "1se":
+            size = (1 - folds) @ (self.event if len(self.time) else np.ones(len(self.event)))
+            spread = size @ (losses[:, best] / np.maximum(size, 1) - total[best] / size.sum()) ** 2
+            best = int(np.argmax(total <= total[best] + np.sqrt(spread * size.sum() / (len(folds) - 1))))
+        return path[: best + 1]
+
+
+class Penalty:
+    """A penalty on one training set. If it is `adaptive`, its factors come from a ridge fit to each draw."""
+
+    def __init__(self, net: Net, alpha: float, adaptive: bool, jobs: int | None) -> None:
+        self.net, self.alpha, self.jobs = net, alpha, jobs
+        self.ridge = Penalty(net, 0.0, False, jobs).tuned("min") if adaptive else None
+
+    def factors(self, weights: Array) -> Array:
+        if self.ridge is None:
+            return self.net.factors(np.ones((len(weights), 1)))
+        strength, start = self.ridge
+        with np.errstate(divide="ignore"):
+            return self.net.factors(1 / np.abs(self.net.fit(0.0, [strength], weights, start=start)[:, :-1]))
+
+    def tuned(self, rule: str) -> tuple[float, Array]:
+        """The chosen lambda, and the coefficients there."""
+        net, factors, folds = self.net, self.factors(self.net.everyone), self.net.candidates.draws.folds(_FOLDS)
+        path = net.tune(self.alpha, net.path(self.alpha, factors), folds, self.factors(folds), rule, self.jobs)
+        return float(path[-1]), net.fit(self.alpha, path[(len(path) - 1) % 3 :: 3], factors=factors)[0]
+
+    def first_to_enter(self, weights: Array, most: int) -> Array:
+        """For each draw, the variables in the model before more than `most` have entered."""
+        shares = self.net.shares(weights[0].sum())
+        return self.net.fit(self.alpha, shares, weights, self.factors(weights), most=most)[:, :-1] != 0
+
+
+@dataclass(frozen=True)
+class Penalised:
+    """`alpha` is 1 for the lasso and 0 for ridge."""
+
+    alpha: float = 1.0
+    adaptive: bool = False
+    rule: str = "min"
+
+    def cost(self, units: int, variables: int) -> float:
+        return (0.004 + 1e-7 * units * min(variables, 400) + 5e-7 * units * variables) * (
+            1 + 4 * (self.adaptive or self.alpha == 0)
+        )
+
+    def learn(self, candidates: Candidates, jobs: int | None) -> tuple[LinearScore, dict[str, Any]]:
+        net = Net(candidates)
+        strength, beta = Penalty(net, self.alpha, self.adaptive, jobs).tuned(self.rule)
+        return candidates.score(beta[:-1] / net.scale), {"lambda": strength}

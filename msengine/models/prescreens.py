@@ -1,0 +1,69 @@
+"""Univariate screens that run inside each training set, before a model sees the features."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betaln
+
+from msengine_kernels.jit import Array
+from msengine_kernels.status import SEPARATING
+
+from ..errors import InputError
+from ..stats.dataset import Dataset
+from ..stats.effect_sizes import Scale, effect_sizes
+from ..stats.multiple_testing import storey
+from ..stats.paired import find_pairs, pair_differences, paired_t
+from ..stats.univariate import compare_groups, regress_features, t_p_values, usual_tests
+from .selection import Selection
+
+
+@dataclass(frozen=True)
+class RankedScreen:
+    """The best few, or those under a false discovery rate."""
+
+    selection: Selection
+
+    def __call__(self, data: Dataset, units: Array) -> Array:
+        return self.selection.choose(usual_tests(data, units), len(units))
+
+
+@dataclass(frozen=True)
+class ThresholdScreen:
+    """Those whose regression has a p-value under a threshold."""
+
+    threshold: float
+
+    def __call__(self, data: Dataset, units: Array) -> Array:
+        tests = regress_features(data, units)
+        if data.unit_response.time is None:
+            # Perfect separation has no Wald test, but an exact one: two of all the ways to place the cases.
+            cases = tests["n"] * data.unit_response.event[units].mean()
+            exact = 2 * (tests["n"] + 1) * np.exp(betaln(cases + 1, tests["n"] - cases + 1))
+            tests["p"] = np.where((tests["status"] == SEPARATING) & (not len(data.covariates)), exact, tests["p"])
+        return np.flatnonzero(tests["p"] < self.threshold)
+
+
+@dataclass(frozen=True)
+class FoldScreen:
+    """The colorectal paper's: a t test with Storey's q, and a least fold change in the cases."""
+
+    paired: bool
+    fdr: float
+    min_fold: float | None
+    scale: Scale | None
+
+    def __call__(self, data: Dataset, units: Array) -> Array:
+        case = data.unit_response.event
+        cases, controls = find_pairs(data, units) if self.paired else (units[case[units]], units[~case[units]])
+        if self.paired and len(find_pairs(data)[0]) < 3:
+            raise InputError("a paired test needs 3 patients with a case and a control sample, named by 'patient'")
+        if self.paired:
+            p = paired_t(pair_differences(data.features, (cases, controls)))["p"]
+        else:
+            p = t_p_values(compare_groups(data.features, data.order, units, case))
+        passed = np.flatnonzero(storey(p) < self.fdr)
+        if self.min_fold is None or not len(cases) * len(controls):
+            return passed
+        rows = np.r_[cases, controls]
+        folds = effect_sizes(data.features[passed].take(rows, axis=1), case[rows], self.scale)["fold_change"]
+        return passed[folds > self.min_fold]

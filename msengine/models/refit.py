@@ -1,0 +1,56 @@
+"""The regression on the variables that a selection kept."""
+
+import numpy as np
+
+from msengine_kernels.bootstrap import refit_draws
+from msengine_kernels.jit import Array
+
+from ..stats.regression import WEAK_PRIOR, fit_regression
+from .candidates import Candidates
+from .linear_score import LinearScore
+from .splines import Spline, smoothest_bends
+
+_EVENTS_PER_VARIABLE = 10
+
+
+class Refit:
+    """By maximum likelihood; or under the weak prior, if that has no solution or there are few events.
+
+    A variable marked as `curved` gets the two smoothest shapes of its spline besides its line.
+    """
+
+    def __init__(self, candidates: Candidates, curved: Array) -> None:
+        self.candidates, response = candidates, candidates.response
+        self.bends = [
+            (j, bend) for j in np.flatnonzero(curved).tolist() for bend in smoothest_bends(candidates.values[j])
+        ]
+        design, events = self._expanded(candidates.values.T), response.event.sum()
+        scarce = min(events, len(response) - events) if response.time is None else events
+        for ridge in (0.0, WEAK_PRIOR) if scarce >= _EVENTS_PER_VARIABLE * design.shape[1] else (WEAK_PRIOR,):
+            self.ridge, self.model = ridge, fit_regression(design, response, ridge)
+            if self.model.finite.all():
+                break
+
+    def _expanded(self, values: Array) -> Array:
+        return np.column_stack([values, *(bend(values[:, j]) for j, bend in self.bends)])
+
+    def score(self) -> LinearScore:
+        beta, count = self.model.beta, len(self.candidates.values)
+        splines: dict[int, Spline] = {}
+        for weight, (j, bend) in zip(beta[count:], self.bends, strict=True):
+            total = weight * np.array(bend.coefficients) + (splines[j].coefficients if j in splines else 0)
+            splines[j] = Spline(bend.low, bend.high, tuple(total.tolist()))
+        return self.candidates.score(beta[:count], splines)
+
+    def on_draws(self, weights: Array) -> Array:
+        """Each draw's coefficients, on the model's standard scale. The candidates' rows are in its order already."""
+        data = self.model.prepared
+        priors = np.zeros(len(data.design))
+        priors[data.variables] = self.ridge
+        return refit_draws(data.design, data.event, data.time, weights, priors, self.model.standard_beta)
+
+    def predict(self, values: Array, betas: Array) -> Array:
+        """Draws by rows of `values`: the log odds, or the log hazard against the mean."""
+        data = self.model.prepared
+        design = (self._expanded(values) - data.center) / data.scale
+        return betas[:, data.variables] @ design.T + betas[:, : data.variables.start].sum(axis=1, keepdims=True)
