@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from .assays import match_assays
 from .errors import InputError, listing
 from .matrix import FeatureMatrix, is_npx, table_rules
+from .readers.measurements import power_of
 from .signature import Assay, Signature
 
 _WHAT_TO_DO = (
@@ -88,12 +89,7 @@ def _is_unbridged(signature: Signature, matrix: FeatureMatrix, comparable: bool,
             notes.append("this NPX run is not the training run, and was declared comparable without bridging")
         return not comparable
     if all(scale is None or table_rules(scale) for scale in (trained, given)):
-        before, now = (
-            listing(f"{key} {how}" for key, how in table_rules(s).items()) or "none" for s in (trained, given)
-        )
-        notes.append(
-            f"the values are taken as they are, though imported with other options ({now}) than in training ({before})"
-        )
+        _check_table_rules(table_rules(trained), matrix, comparable, notes)
     elif trained_on_npx and given is None:
         notes.append("a plain table is taken at face value, as NPX on the scale of the training run")
     elif given_npx and trained is None:
@@ -106,6 +102,27 @@ def _is_unbridged(signature: Signature, matrix: FeatureMatrix, comparable: bool,
             else f"the signature was fitted on another kind of data ({trained}) than this ({given})"
         )
     return False
+
+
+def _check_table_rules(trained: dict[str, str], matrix: FeatureMatrix, comparable: bool, notes: list[str]) -> None:
+    """A plain table is taken at face value, unless it plainly was not imported as the training table was."""
+    given = table_rules(matrix.scale_id)
+    before, now = (
+        " ".join(f"--{key.replace('_', '-')} {how}" for key, how in r.items()) or "no options" for r in (trained, given)
+    )
+    is_log2 = matrix.transform == "log2"
+    clashes = (
+        trained.get("transform") == "log2" and not is_log2,
+        trained.get("transform") == "exp2" and (is_log2 or (matrix.values < 0).any()),
+        len({power_of(rules["unit"]) for rules in (trained, given) if "unit" in rules}) > 1,
+        "beyond_limit" in matrix.layers and trained.get("below_limit") != given.get("below_limit"),
+    )
+    if any(clashes) and not comparable:
+        raise InputError(
+            f"the training table was imported with {before}, and this one with {now}; "
+            "import it likewise, or give --comparable if its values are on that scale already"
+        )
+    notes.append(f"the values are taken as they are, though imported with {now}, and the training table with {before}")
 
 
 def _note_matches(matches: pd.DataFrame, matrix: FeatureMatrix, notes: list[str]) -> None:

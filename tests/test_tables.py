@@ -145,6 +145,10 @@ def test_score_reads_a_table_as_import_did(tmp_path):
     assert logged.transform == "log2"
     with pytest.raises(InputError, match="--transform log2"):
         msengine.score(signature(logged), tmp_path / "t.csv")
+    with pytest.raises(InputError, match="import it likewise"):
+        msengine.score(signature(logged), matrix)
+    with pytest.raises(InputError, match="import it likewise"):
+        msengine.score(signature(matrix), load(tmp_path, ELISA, below_limit="half", unit="ng/mL"))
 
 
 def test_two_files_make_one_paired_store(tmp_path):
