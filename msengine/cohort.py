@@ -20,7 +20,7 @@ from .stats.dataset import Dataset
 from .store import StoreLike, read_store
 
 _COMPARED, _TELLING = 200, 8  # features
-_NUMBER = r"-?(?:\d+(?:\.\d+)?|\.\d+)"
+_NUMBER = r"-?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?"
 
 
 @dataclass(frozen=True)

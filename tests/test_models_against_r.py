@@ -6,17 +6,16 @@ import numpy as np
 import pytest
 
 from builders import EXPECTED
-from msengine.models.boosting import Booster, smoothing
+from msengine.models.boosting import Booster
 from msengine.models.candidates import Candidates
 from msengine.models.elastic_net import Net, Penalty
 from msengine.models.error_control import error_control
 from msengine.models.imputing import miss_forest
 from msengine.models.links import choose_cutoff
 from msengine.models.risk import expit
-from msengine.models.splines import BENDS, SIZE
 from msengine.outcomes import Response
 from msengine.stats.dataset import Dataset
-from msengine_kernels.boosting import spline_products
+from msengine_kernels.p_spline import SIZE, smoothers
 
 R = json.loads((EXPECTED / "models.json").read_text())
 X = np.c_[1:11, [2, 7, 1, 8, 2, 8, 1, 8, 3, 5]] * 1.0
@@ -82,8 +81,9 @@ def test_the_glmboost_check(steps, slopes):
 
 def test_the_gamboost_check():
     booster = Booster(candidates_of(X, Response(Y)), True)
-    products = BENDS.T @ spline_products(booster.first, booster.basis, np.ones(10), SIZE)[0] @ BENDS
-    assert smoothing(np.linalg.eigvalsh(products).clip(0)).item() == pytest.approx(279.4595, abs=1e-3)
+    penalties = np.empty(2)
+    smoothers(booster.first, booster.basis, np.ones(10), np.empty((2, SIZE, SIZE)), penalties)
+    assert penalties[0] == pytest.approx(279.4595, abs=1e-3)
     assert booster.run(np.ones((1, 10)), 50)[0].tolist() == [[0, 15, 11, 24, 0]]
     chances = expit(booster.fit(50)(X) + np.log(4 / 6))
     assert chances[[0, 3, 9]] == pytest.approx([0.0755913, 0.4083681, 0.9245907], abs=1e-6)

@@ -6,6 +6,7 @@ from typer import Argument, Option
 
 import msengine
 
+from . import list_options as lists
 from . import model_options as learn
 from . import options as opt
 from .console import report
@@ -28,6 +29,8 @@ def compare(
     fdr: learn.Fdr = None,
     top: learn.Top = None,
     features: learn.Features = None,
+    list_column: lists.ListColumn = None,
+    list_where: lists.ListWhere = None,
     impute: learn.Impute = "median",
     folds: learn.Folds = 4,
     repeats: Annotated[int, Option(min=1, help="Rounds of cross-validation.")] = 10,
@@ -42,7 +45,7 @@ def compare(
     """Cross-validate several models on the same splits. --label alone takes every pair of its classes."""
     label_alone = (time, event, horizon, positive, negative) == (None,) * 5
     outcome = label if label and label_alone else opt.outcome_from(time, event, horizon, label, positive, negative)
-    opt.check_outputs(output, page, force, [store, samples, features])
+    lists.check_table(output, page, force, [store, samples, features])
     result = msengine.compare(
         models,
         store,
@@ -52,7 +55,7 @@ def compare(
         folds=folds,
         repeats=repeats,
         seed=seed,
-        features=features,
+        features=lists.list_from(features, list_column, list_where),
         covariates=covariates or (),
         candidates=candidates or (),
         impute=impute,

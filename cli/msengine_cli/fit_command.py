@@ -6,6 +6,7 @@ from typer import Argument, Option
 
 import msengine
 
+from . import list_options as lists
 from . import model_options as learn
 from . import options as opt
 from .console import report
@@ -33,6 +34,8 @@ def fit(
     fdr: learn.Fdr = None,
     top: learn.Top = None,
     features: learn.Features = None,
+    list_column: lists.ListColumn = None,
+    list_where: lists.ListWhere = None,
     scale: Annotated[str, Option(metavar="sd|none", help="cox, wfccm, sum: none is the papers' form.")] = "sd",
     wald: Annotated[str, Option(metavar="z|z2", help="cox: the weights.")] = "z",
     rule: learn.Rule = "min",
@@ -75,7 +78,7 @@ def fit(
         search=search,
         pool=pool,
         random_panels=random_panels,
-        features=features,
+        features=lists.list_from(features, list_column, list_where),
         covariates=covariates or (),
         candidates=candidates or (),
         impute=impute,

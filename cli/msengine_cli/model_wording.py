@@ -73,7 +73,7 @@ def select_lines(summary: dict[str, Any]) -> Iterator[str]:
         key, name = ("auc", "AUC") if "auc" in ignoring else ("c_index", "C-index")
         yield "Ignoring the selection, and so optimistic:"
         yield f"  Mean {name} in {ignoring['resamples']:,} 75/25 splits: {ignoring[f'split_{key}']:.3f}"
-        yield from table_lines([{k: v for k, v in row.items() if k != "curved"} for row in ignoring["ratios"]])
+        yield from table_lines(ignoring["ratios"])
 
 
 def signature_lines(summary: dict[str, Any]) -> Iterator[str]:

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 import msengine
 
+from . import list_options as lists
 from . import model_options as learn
 from . import options as opt
 from .console import report
@@ -30,6 +31,8 @@ def select(
     covariates: opt.Covariates = None,
     candidates: learn.Candidates = None,
     features: learn.Features = None,
+    list_column: lists.ListColumn = None,
+    list_where: lists.ListWhere = None,
     q: Annotated[
         int | None, Option("--q", "-q", min=1, help="Complementary pairs: variables that a fit picks.")
     ] = None,
@@ -71,8 +74,8 @@ def select(
 ) -> None:
     """Find the features that a model picks in most resamples."""
     outcome = opt.outcome_from(time, event, horizon, label, positive, negative)
-    for file in (output, signature):
-        opt.check_outputs(file, page, force, [store, samples, features])
+    lists.check_table(output, page, force, [store, samples, features])
+    opt.check_outputs(signature, page, force, [store, samples, features])
     if output and signature and output.resolve() == signature.resolve():
         raise typer.BadParameter("--output and --signature name the same file")
     result = msengine.select(
@@ -92,7 +95,7 @@ def select(
         fdr=fdr,
         min_fold=min_fold,
         refit=True if signature or page else refit,
-        features=features,
+        features=lists.list_from(features, list_column, list_where),
         covariates=covariates or (),
         candidates=candidates or (),
         impute=impute,

@@ -4,6 +4,7 @@ import numpy as np
 
 from .exponential import linear_exp
 from .jit import Array, kernel, vector_kernel
+from .p_spline import SIZE, basis_sums, smoothers, times
 
 STEP_LENGTH = 0.1
 
@@ -23,37 +24,15 @@ def _column_sums(linear: Array, factor: Array, power: int, out: Array) -> None:
 
 
 @vector_kernel
-def _spline_gain(
-    first: Array, basis: Array, rotation: Array, rows: Array, pull: Array, sums: Array, rotated: Array
-) -> float:
-    """The fall in the residual sum of squares. Leaves the rotated sums in `rotated`."""
-    for a in range(len(sums)):
-        sums[a] = rotated[a] = 0.0
-    for i in rows:
-        at = np.uint64(first[i])
-        for a in range(4):
-            sums[at + np.uint64(a)] += basis[i, a] * pull[i]
-    for a in range(len(sums)):
-        amount = sums[a]
-        for b in range(len(sums)):
-            rotated[b] += rotation[a, b] * amount
+def _spline_gain(sums: Array, smoother: Array, penalty: float, coefficients: Array) -> float:
+    """Fit the spline, and return the fall in the residual sum of squares."""
+    times(smoother, sums, coefficients)
     gain = 0.0
-    for b in range(len(sums)):
-        gain += rotated[b] * rotated[b]
+    for a in range(SIZE):
+        gain += sums[a] * coefficients[a]
+    for a in range(SIZE - 2):
+        gain += penalty * (coefficients[a] - 2 * coefficients[a + 1] + coefficients[a + 2]) ** 2
     return gain
-
-
-@kernel
-def spline_products(first: Array, basis: Array, weight: Array, size: int) -> Array:
-    """Each spline's weighted products of its basis functions."""
-    products = np.zeros((len(first), size, size))
-    for s in range(len(first)):
-        for i in range(len(weight)):
-            if weight[i]:
-                for a in range(4):
-                    for b in range(4):
-                        products[s, first[s, i] + a, first[s, i] + b] += weight[i] * basis[s, i, a] * basis[s, i, b]
-    return products
 
 
 @kernel
@@ -61,8 +40,6 @@ def boost(
     linear: Array,
     first: Array,
     basis: Array,
-    rotations: Array,
-    damping: Array,
     case: Array,
     weights: Array,
     offsets: Array,
@@ -75,29 +52,34 @@ def boost(
     mean risk of the rows left out, after 0 to `steps` steps.
 
     `linear` has a column a learner, and the splines are numbered after them. A spline has, for each row,
-    the `first` of four `basis` values. Its ridge fit to sums s is R diag(`damping`) R's, and gains |R's|^2,
-    where R is the draw's entry in `rotations`. A draw stops before it picks over `most` `counted` learners.
+    the `first` of four `basis` values. A draw stops before it picks more than `most` of the `counted` learners.
     """
-    (n, k), splines, size, draws = linear.shape, len(first), rotations.shape[-1], len(weights)
+    (n, k), splines, draws = linear.shape, len(first), len(weights)
     picks, slopes = np.zeros((draws, k + splines), np.int64), np.zeros((draws, k))
-    curves, risks = np.zeros((draws, splines, size)), np.zeros((draws, steps + 1 if with_risk else 0))
+    curves, risks = np.zeros((draws, splines, SIZE)), np.zeros((draws, steps + 1 if with_risk else 0))
     margin, odds, pull, inside = np.empty(n), np.empty(n), np.empty(n), np.empty(n, np.uint64)
-    sums, inverse, work = np.empty(k), np.empty(k), np.empty((2, size))
+    sums, inverse, work = np.empty(k), np.empty(k), np.empty((3, SIZE))
+    matrices, penalties, reach = np.empty((splines, SIZE, SIZE)), np.empty(splines), np.empty(splines)
     for draw in range(draws):
         weight, count, distinct = weights[draw], 0, 0
         for i in range(n):
             margin[i] = offsets[draw, i] if case[i] else -offsets[draw, i]
+            pull[i] = 0.0
             if weight[i]:
                 inside[count], count = i, count + 1
         rows = inside[:count]
+        smoothers(first, basis, weight, matrices, penalties)
         _column_sums(linear, weight, 2, inverse)
         for j in range(k):
             inverse[j] = 1 / inverse[j] if inverse[j] > 1e-20 else 0.0
         for step in range(steps + 1):
             linear_exp(margin, 0.0, 2.0, odds)
+            drift = 0.0
             for i in range(n):
-                pull[i] = weight[i] * (2 * case[i] - 1) * (2 / np.log(2)) / (1 + odds[i])
-                if with_risk and not weight[i]:
+                if weight[i]:
+                    new = weight[i] * (2 * case[i] - 1) * (2 / np.log(2)) / (1 + odds[i])
+                    drift, pull[i] = drift + (new - pull[i]) ** 2 / weight[i], new
+                elif with_risk:
                     risks[draw, step] += np.log(1 + 1 / odds[i]) / (n - count)
             if step == steps:
                 break
@@ -107,9 +89,16 @@ def boost(
                 if sums[j] * sums[j] * inverse[j] > best:
                     best, chosen = sums[j] * sums[j] * inverse[j], j
             for s in range(splines):
-                gain = _spline_gain(first[s], basis[s], rotations[draw, s], rows, pull, work[0], work[1])
-                if gain > best:
-                    best, chosen = gain, k + s
+                # The root of a gain moves no further than the gradient does, so most splines need no new fit.
+                reach[s] = reach[s] + np.sqrt(drift) if step else np.inf
+                if reach[s] * reach[s] > best:
+                    basis_sums(first[s], basis[s], rows, pull, work[0])
+                    gain = _spline_gain(work[0], matrices[s], penalties[s], work[1])
+                    reach[s] = np.sqrt(max(gain, 0.0)) * (1 + 1e-9)
+                    if gain > best:
+                        best, chosen = gain, k + s
+                        for a in range(SIZE):
+                            work[2, a] = STEP_LENGTH * work[1, a]
             distinct += counted[chosen] and not picks[draw, chosen]
             if distinct > most:
                 break
@@ -121,13 +110,9 @@ def boost(
                     margin[i] += (2 * case[i] - 1) * move * linear[i, chosen]
                 continue
             s = chosen - k
-            _spline_gain(first[s], basis[s], rotations[draw, s], rows, pull, work[0], work[1])
-            for a in range(size):
-                work[0, a] = 0.0
-                for b in range(size):
-                    work[0, a] += STEP_LENGTH * rotations[draw, s, a, b] * damping[draw, s, b] * work[1, b]
-                curves[draw, s, a] += work[0, a]
+            for a in range(SIZE):
+                curves[draw, s, a] += work[2, a]
             for i in range(n):
                 for a in range(4):
-                    margin[i] += (2 * case[i] - 1) * basis[s, i, a] * work[0, first[s, i] + a]
+                    margin[i] += (2 * case[i] - 1) * basis[s, i, a] * work[2, first[s, i] + a]
     return picks, slopes, curves, risks

@@ -5,33 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from msengine_kernels.boosting import boost, spline_products
+from msengine_kernels.boosting import boost
 from msengine_kernels.jit import Array
+from msengine_kernels.p_spline import SIZE
 
 from ..errors import InputError
 from ..parallel import in_blocks, ordered_map
 from ..stats.regression import WEAK_PRIOR, fit_regression
 from .candidates import Candidates
 from .linear_score import LinearScore
-from .splines import BENDS, SIZE, Spline, basis, can_bend
+from .splines import Spline, basis, can_bend
 
 MOST_STEPS = 1000
-_FIRST_STEPS, _BOOTSTRAPS = 150, 25
-_MOST_SPLINE_CELLS, _SPLINES_PER_TASK = 10_000_000, 2000
-
-
-def smoothing(eigenvalues: Array) -> Array:
-    """The ridge penalty that leaves a spline one degree of freedom, trace(2S - S'S)."""
-    # That trace is convex and falls with the penalty, so Newton's steps rise to the root from below.
-    penalty = eigenvalues[..., -1:] * 1e-3 + 1e-12
-    for _ in range(60):
-        rest = penalty / (eigenvalues + penalty)
-        excess = (1 - rest**2).sum(axis=-1, keepdims=True) - 1
-        if not (excess > 1e-11).any():
-            break
-        slope = (2 * rest**2 * (1 - rest)).sum(axis=-1, keepdims=True)
-        penalty = penalty * (1 + np.clip(excess / np.maximum(slope, 1e-300), 0, 3))
-    return penalty
+_FIRST_STEPS, _BOOTSTRAPS = 300, 25
+_MOST_SPLINE_CELLS, _DRAWS_PER_TASK = 10_000_000, 5
 
 
 class Booster:
@@ -57,36 +44,18 @@ class Booster:
             alone = fit_regression(values[forced].T, candidates.response, WEAK_PRIOR)
             self.start[forced], self.offset = alone.beta, alone.linear_predictor / 2
 
-    def _smoothers(self, weights: Array) -> tuple[Array, Array]:
-        """For each draw and spline, the kernel's rotation and damping."""
-        rotations = np.zeros((len(weights), len(self.curved), SIZE, SIZE))
-        damping = np.zeros(rotations.shape[:-1])
-        for draw, weight in enumerate(weights if len(self.curved) else ()):
-            products = BENDS.T @ spline_products(self.first, self.basis, weight, SIZE) @ BENDS
-            eigenvalues, vectors = np.linalg.eigh(products)
-            eigenvalues = eigenvalues.clip(0)
-            penalty = smoothing(eigenvalues)
-            gain = (eigenvalues + 2 * penalty) / (eigenvalues + penalty) ** 2
-            rotations[draw, :, :, 2:] = BENDS @ vectors * np.sqrt(gain)[:, None]
-            damping[draw, :, 2:] = (eigenvalues + penalty) / (eigenvalues + 2 * penalty)
-        return rotations, damping
-
     def run(self, weights: Array, steps: int, most: int | None = None, with_risk: bool = False) -> tuple[Array, ...]:
         """What the kernel returns."""
         case = self.candidates.response.event
         share = (weights @ case / weights.sum(axis=1)).clip(1e-6, 1 - 1e-6)
         offsets = np.empty(weights.shape)
         offsets[:] = np.log(share / (1 - share))[:, None] / 2 if self.offset is None else self.offset
-        learners = self.linear, self.first, self.basis, *self._smoothers(weights)
+        learners = self.linear, self.first, self.basis
         return boost(*learners, case, weights, offsets, steps, self.counted, most or len(self.counted), with_risk)
-
-    @property
-    def draws_per_task(self) -> int:
-        return int(np.clip(_SPLINES_PER_TASK // (len(self.curved) + 1), 1, 5))
 
     def best_steps(self, jobs: int | None) -> int:
         """The number of steps with the least risk in the rows that bootstrap samples leave out."""
-        blocks = [self.candidates.draws.bootstraps(b) for b in in_blocks(range(_BOOTSTRAPS), self.draws_per_task)]
+        blocks = [self.candidates.draws.bootstraps(b) for b in in_blocks(range(_BOOTSTRAPS), _DRAWS_PER_TASK)]
         for limit in (_FIRST_STEPS, MOST_STEPS):
             risks = ordered_map(lambda weights, steps=limit: self.run(weights, steps, None, True)[3], blocks, jobs)  # type: ignore[misc]
             best = int(np.vstack(list(risks)).sum(axis=0).argmin())
@@ -111,7 +80,7 @@ class Boosted:
 
     def cost(self, units: int, variables: int) -> float:
         fits = 1 if self.steps else _BOOTSTRAPS
-        return 0.002 + fits * (variables * (6e-8 * units + self.splines * (8e-5 + 5e-7 * units)) + 5e-6 * units)
+        return 0.002 + fits * (variables * (4e-8 * units + self.splines * (4e-5 + 2e-7 * units)) + 5e-6 * units)
 
     def learn(self, candidates: Candidates, jobs: int | None) -> tuple[LinearScore, dict[str, Any]]:
         booster = Booster(candidates, self.splines)

@@ -6,13 +6,10 @@ import msgspec
 import numpy as np
 
 from msengine_kernels.jit import Array
+from msengine_kernels.p_spline import SIZE
 
 from ..errors import InputError
 
-SIZE = 24  # basis functions, for 20 inner knots
-_DIFFERENCES = np.diff(np.eye(SIZE), 2, axis=0)
-# Coefficients that hold no constant and no line, scaled so that a ridge on them penalises second differences.
-BENDS = _DIFFERENCES.T @ np.linalg.inv(_DIFFERENCES @ _DIFFERENCES.T)
 _LEAST_DISTINCT = 6
 
 
@@ -54,5 +51,5 @@ def can_bend(values: Array) -> Array:
 
 def smoothest_bends(x: Array) -> list[Spline]:
     """The two shapes over the range of `x` that the penalty holds back least: an arch and a wave."""
-    shapes = np.linalg.svd(BENDS)[0][:, :2].T
+    shapes = np.linalg.svd(np.diff(np.eye(SIZE), 2, axis=0), full_matrices=False)[2][-2:]
     return [Spline(float(x.min()), float(x.max()), tuple(shape.tolist())) for shape in shapes]

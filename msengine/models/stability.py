@@ -73,7 +73,7 @@ class Stability:
         cells, bent = units * variables, self.selector == "gamboost"
         if self.scheme != "pairs":
             return 0.01 + cells * (6e-7 + 3e-9 * self.draws) + 5e-5 * self.draws
-        each = 2e-4 + cells * (2e-8 if "boost" in self.selector else 6e-8) + bent * variables * (8e-5 + 3e-7 * units)
+        each = 2e-4 + cells * (3e-9 if "boost" in self.selector else 6e-8) + bent * variables * (3e-5 + 1e-7 * units)
         return 0.005 + 2 * self.draws * each
 
     def in_folds(self, found: dict[str, Any]) -> "Stability":
@@ -99,7 +99,7 @@ class Stability:
             control = self._control(int(booster.counted.sum()))
             return _Selector(
                 lambda draws: booster.run(halves(draws), self.steps, control.q)[0] > 0,
-                -(-booster.draws_per_task // 2),
+                5,
                 booster.variable,
                 control.cutoff,
                 asdict(control),

@@ -47,7 +47,8 @@ def recipe_text(recipe: Recipe | None) -> str:
 
 def resampling_text(validated: dict[str, Any], batch: str | None) -> str:
     plan = {
-        "kfold": f"{validated['repeats']} repeats of {validated['folds']}-fold cross-validation",
+        "kfold": f"{validated['repeats']} repeats of " * (validated["repeats"] > 1)
+        + f"{validated['folds']}-fold cross-validation",
         "loo": "leave-one-patient-out cross-validation",
         "batch": f"leaving out one {batch} at a time ({validated['folds']} folds)",
     }[validated["cv"]]

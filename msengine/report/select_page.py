@@ -58,9 +58,10 @@ def _effects(page: Document, tables: dict[str, pd.DataFrame], ignoring: dict[str
         * ignoring["weak_prior"]
     )
     caption = (
-        f"Ratios per unit, with 95% intervals from {ignoring['resamples']:,} bootstrap samples. A curved term has none."
+        f"Ratios per unit, with 95% intervals from {ignoring['resamples']:,} bootstrap samples. A curved term has its "
+        "mean between the quartiles."
     )
-    page.table("ratios", tables["ratios"], caption, ("curved",))
+    page.table("ratios", tables["ratios"], caption)
     people = tables["markers"], tables["outcomes"]["event"]
     count, name = tables["partial_effects"]["feature"].nunique(), "probability" if key == "auc" else "hazard ratio"
     size = (min(count, 4) * 2.3 + 0.5, 2.3 * -(-count // 4))

@@ -48,11 +48,15 @@ def effects(refit: Refit, labels: Array, leading: Array, jobs: int | None) -> di
 
 
 def _ratios(refit: Refit, betas: Array, labels: Array) -> pd.DataFrame:
-    """Per unit. A curved term has no one ratio."""
+    """Per unit. For a curved term, on average between its quartiles."""
     data, count = refit.model.prepared, len(labels)
     slopes = (betas[:, data.variables] / data.scale)[:, :count]
     curved = np.isin(np.arange(count), [j for j, _ in refit.bends])
-    bounds = np.where(curved, np.nan, [slopes[0], *np.quantile(slopes[1:], (0.025, 0.975), axis=0)])
+    for j in np.flatnonzero(curved):
+        ends, points = np.quantile(refit.candidates.values[j], (0.25, 0.75)), np.tile(refit.candidates.fill, (2, 1))
+        points[:, j] = ends if np.ptp(ends) else _grid(refit, j)[[0, -1]]
+        slopes[:, j] = np.diff(refit.predict(points, betas))[:, 0] / np.ptp(points[:, j])
+    bounds = np.array([slopes[0], *np.quantile(slopes[1:], (0.025, 0.975), axis=0)])
     ratio, low, high = np.exp(bounds.clip(-700, 700))
     name = "odds_ratio" if refit.candidates.response.time is None else "hazard_ratio"
     per_sd = np.exp(bounds[0] * data.scale[:count])
