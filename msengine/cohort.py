@@ -12,7 +12,7 @@ from msengine_kernels.jit import Array
 from .clinical.risk_models import MODELS, model_risk
 from .covariates import Design, Names, column_name, covariate, covariate_notes, split_names
 from .errors import InputError, listing
-from .matrix import FeatureMatrix
+from .matrix import QC_PREFIX, FeatureMatrix
 from .outcomes import Outcome, fold, folded_text, numeric_column, read_response
 from .readers.sheet import SheetLike, read_sheet
 from .readers.table import find_column, require_column
@@ -49,6 +49,7 @@ class Cohort:
     def clinical(self) -> pd.DataFrame:
         """What the sheet says about each unit, apart from names and the outcome."""
         others = ["sample", "patient", "spectra", "spectra_rejected", *self.outcome_columns, *self.matrix.conflicts]
+        others += [name for name in self.matrix.rows if name.startswith(QC_PREFIX)]
         return (
             self.matrix.rows.drop(columns=others, errors="ignore").iloc[self.data.first_samples].reset_index(drop=True)
         )

@@ -9,6 +9,7 @@ from scipy.special import stdtrit
 
 from msengine_kernels.jit import Array
 
+from .adapting import usual_departure
 from .applying import departures, spreads, term_values
 from .cohort import Cohort, reference_rows
 from .covariates import Design
@@ -21,6 +22,7 @@ from .spectra.methods import median_level
 from .stats.dataset import Dataset
 
 _MIN_REFERENCES = 3
+_MISSING_IN_A_SUM = 0.5  # a small panel must bear the loss of one member
 
 
 def freeze(
@@ -63,12 +65,12 @@ def freeze(
     )
     distance, spread = departures(signature, values), spreads(signature, np.vstack([values, pooled]))
     least = 0.0 if np.isnan(spread).all() else float(f"{np.nanmin(spread) / 5:.3g}")
-    # With few features, one strong signal moves the median too.
     limit = max(
-        2 + 6 / np.sqrt(len(signature.features)), 1.25 * np.nanmax(median_level(distance)), np.nanmax(distance) / 4
+        usual_departure(len(signature.features)), 1.25 * np.nanmax(median_level(distance)), np.nanmax(distance) / 4
     )
     return replace(
         signature,
+        max_missing_weight=_MISSING_IN_A_SUM if model == "sum" else signature.max_missing_weight,
         max_departure=round(float(limit), 2),
         min_spread=least,
         reference=_reference_limits(signature.linear_score(pooled), reference),

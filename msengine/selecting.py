@@ -64,7 +64,7 @@ def select(
     draws: int | None = None,
     alpha: float | None = None,
     weakness: float | None = None,
-    rule: str = "min",
+    rule: str | None = None,
     steps: int | None = None,
     screen: str | None = None,
     fdr: float | None = None,
@@ -87,7 +87,7 @@ def select(
     `refit` adds the stable set's regression, its effects, and the cross-validation of the whole procedure. It is
     on by default in the lung-risk paper's procedure, which is that of "lasso" without `q` or `pfer`.
     """
-    check_choices(rule=rule, impute=impute)
+    check_choices(rule=rule or "min", impute=impute)
     stability = stability_of(selector, q, cutoff, pfer, unimodal, draws, alpha, weakness, rule, steps)
     training = TrainingSet.of(
         store,
@@ -103,7 +103,7 @@ def select(
     check_outcome(selector, training.is_survival)
     check_costs(costs, training.is_survival)
     data, seed = training.data, resampling.seed
-    screening, settings = _screen(screen, fdr, min_fold, stability, training)
+    screening, settings = _screen(screen, fdr, min_fold, stability, training, jobs)
     learned = LearnedModel(stability, screening, training.optional, seed)
     method = with_imputation(learned, impute, seed)
     resampling.suited_to(data, training.batches(resampling.batch), method.cost(data))  # refuse before the work
@@ -131,12 +131,19 @@ def select(
         summary["notes"].append(f"{len(sparse)} features left out, over {MAX_MISSING:.0%} missing: {listing(sparse)}")
     summary |= {"selection": found, "top": table[["feature", "frequency", "selected"]].head(15).to_dict("records")}
     if not summary["features"]:
-        summary["explanation"] = _why_empty(table, found)
+        summary["explanation"] = _why_empty(table, found) + " --rule min is more lenient." * (
+            "fits" in found and stability.rule == "1se"
+        )
     return Selected(table, summary, result)
 
 
 def _screen(
-    name: str | None, fdr: float | None, min_fold: float | None, stability: Stability, training: TrainingSet
+    name: str | None,
+    fdr: float | None,
+    min_fold: float | None,
+    stability: Stability,
+    training: TrainingSet,
+    jobs: int | None,
 ) -> tuple[Screen | None, dict[str, Any]]:
     name = (name or ("gao" if stability.scheme == "subsamples" else "none")).lower()
     if name not in ("gao", "t", "paired-t", "none"):
@@ -150,7 +157,7 @@ def _screen(
     if name == "none":
         return None, {"screen": name}
     if name == "gao":
-        tests = effective_tests(training.data.features)  # blind to the outcome, so folds may share it
+        tests = effective_tests(training.data.features, jobs)  # blind to the outcome, so folds may share it
         return ThresholdScreen(0.05 / tests), {"screen": name, "effective_tests": tests, "threshold": 0.05 / tests}
     fdr, min_fold = 0.01 if fdr is None else fdr, 2.0 if min_fold is None else min_fold
     if training.is_survival or not 0 < fdr <= 1 or not min_fold >= 0:

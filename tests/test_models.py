@@ -95,10 +95,10 @@ def test_features_are_named_by_name_mz_or_table(lab, tmp_path):
 
 
 @parametrize_with_checks(
-    [WFCCM(fdr=None, cv_repeats=1)],
+    [WFCCM(fdr=None, cv_repeats=1), msengine.AdaptiveLasso(cv_repeats=0), msengine.GAMBoost(30, cv_repeats=0)],
     expected_failed_checks=lambda _: {"check_classifiers_train": "predict cuts at Youden's point, not at a half"},
 )
-def test_wfccm_keeps_the_estimator_contract(estimator, check):
+def test_classifiers_keep_the_estimator_contract(estimator, check):
     check(estimator)
 
 

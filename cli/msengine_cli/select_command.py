@@ -44,7 +44,9 @@ def select(
     ] = None,
     alpha: Annotated[float | None, Option(help="elastic-net: the lasso's share of the penalty. [default: 0.5]")] = None,
     weakness: Annotated[float | None, Option(help="elastic-net: the least random weight. [default: 0.5]")] = None,
-    rule: learn.Rule = "min",
+    rule: Annotated[
+        str | None, Option(metavar="min|1se", help="How lambda is chosen. [default: 1se for lasso]")
+    ] = None,
     steps: Annotated[int | None, Option(min=2, help="Most boosting steps in a fit. [default: 1,000]")] = None,
     screen: Annotated[
         str | None, Option(metavar="gao|t|paired-t|none", help="[default: gao for lasso's subsamples, else none]")

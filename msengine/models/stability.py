@@ -155,7 +155,7 @@ def stability_of(
     draws: int | None,
     alpha: float | None,
     weakness: float | None,
-    rule: str,
+    rule: str | None,
     steps: int | None,
 ) -> Stability:
     """What is not given is as in the selector's paper. A `q` or a `pfer` asks for complementary pairs."""
@@ -167,13 +167,15 @@ def stability_of(
         "--alpha is for elastic-net": alpha is not None and selector != "elastic-net",
         "--weakness is for elastic-net without --q or --pfer": weakness is not None and scheme != "penalties",
         "--steps is for glmboost and gamboost": steps is not None and "boost" not in selector,
-        "--rule is for lasso and elastic-net without --q or --pfer": rule != "min" and scheme == "pairs",
+        "--rule is for lasso and elastic-net without --q or --pfer": rule is not None and scheme == "pairs",
         "--no-unimodal is for complementary pairs: give --q or --pfer": not unimodal and scheme != "pairs",
     }
     if any(misplaced.values()):
         raise InputError(next(message for message, wrong in misplaced.items() if wrong))
     usual_draws, usual_cutoff = {"subsamples": (1000, 0.8), "penalties": (100_000, 0.45), "pairs": (50, None)}[scheme]
     given = {"draws": draws, "cutoff": cutoff, "alpha": alpha, "weakness": weakness, "steps": steps}
+    # The screen has seen the folds that tune lambda, so the least deviance would keep what passed it by luck.
+    rule = rule or ("1se" if scheme == "subsamples" else "min")
     usual = Stability(selector, scheme, usual_draws, usual_cutoff, q, pfer, unimodal, rule=rule)
     usual = replace(usual, alpha=0.5) if selector == "elastic-net" else usual
     changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}

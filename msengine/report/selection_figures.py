@@ -32,7 +32,10 @@ def draw_partial_effects(
             marks = markers[feature][who].head(300)
             axes.plot(marks, [height] * len(marks), "|", color=colour, alpha=0.6, transform=axes.get_xaxis_transform())
         axes.set(xlabel=feature[:30], ylabel="" if number % columns else name)
-        axes.set_yscale("linear" if name == "probability" else "log")
+        if name != "probability":
+            axes.set_yscale("log")
+            axes.yaxis.set_major_formatter("{x:g}")
+            axes.yaxis.set_minor_formatter("")
 
 
 def draw_surfaces(figure: Figure, table: pd.DataFrame, markers: pd.DataFrame, case: pd.Series) -> None:
@@ -70,6 +73,7 @@ def draw_compared(figure: Figure, roc: pd.DataFrame, folds: pd.DataFrame) -> Non
         axes.tick_params(axis="x", rotation=25)
     if folds["variables"].max() > 50:
         right.set_yscale("symlog", linthresh=1)
+        right.yaxis.set_major_formatter("{x:g}")
     right.set_ylim(bottom=0)
     if not len(roc):
         return

@@ -6,7 +6,10 @@ import numpy as np
 
 from msengine_kernels.jit import Array
 
+from ..parallel import ordered_map
+
 FEWEST_FOR_STOREY = 100  # tests; with fewer, the estimated share of nulls has a standard error above 0.2
+_PEOPLE_PER_TASK = 2500
 _LAMBDAS = 0.05 + 0.05 * np.arange(19)
 
 
@@ -49,7 +52,7 @@ def _last_of_smooth() -> Array:
     return shapes @ (shapes[-1] / (1 + penalty * roughness))
 
 
-def effective_tests(features: Array) -> int:
+def effective_tests(features: Array, jobs: int | None = None) -> int:
     """Gao's number of independent tests: the fewest eigenvalues of the correlations that make up 99.5%.
 
     `features` has a row a feature. With no more people than features the rule is too lenient, and each counts.
@@ -57,10 +60,16 @@ def effective_tests(features: Array) -> int:
     count, people = features.shape
     if people <= count or count < 2:
         return count
-    standard = np.empty(features.shape, np.float32)
-    for row, values in zip(standard, features, strict=True):
-        seen = ~np.isnan(values)
-        centred = np.where(seen, values - values[seen].sum() / max(seen.sum(), 1), 0)
-        row[:] = centred / (np.sqrt(centred @ centred) or 1)
-    shares = np.cumsum(np.linalg.eigvalsh((standard @ standard.T).astype(np.float64))[::-1])
+    from scipy.linalg import eigvalsh
+
+    means = np.array([np.nansum(values) / max(np.count_nonzero(~np.isnan(values)), 1) for values in features])
+
+    def products(start: int) -> Array:
+        centred = (features[:, start : start + _PEOPLE_PER_TASK] - means[:, None]).astype(np.float32)
+        np.copyto(centred, 0, where=np.isnan(centred))
+        return centred @ centred.T
+
+    covariance = sum(ordered_map(products, range(0, people, _PEOPLE_PER_TASK), jobs), np.float32(0))
+    scale = np.sqrt(np.maximum(np.diag(covariance), 1e-30))
+    shares = np.cumsum(eigvalsh(covariance / scale / scale[:, None], overwrite_a=True)[::-1], dtype=np.float64)
     return int(np.searchsorted(shares, 0.995 * shares[-1], "right")) + 1

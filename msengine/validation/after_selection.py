@@ -52,7 +52,7 @@ def _ratios(refit: Refit, betas: Array, labels: Array) -> pd.DataFrame:
     data, count = refit.model.prepared, len(labels)
     slopes = (betas[:, data.variables] / data.scale)[:, :count]
     curved = np.isin(np.arange(count), [j for j, _ in refit.bends])
-    for j in np.flatnonzero(curved):
+    for j in np.flatnonzero(curved).tolist():
         ends, points = np.quantile(refit.candidates.values[j], (0.25, 0.75)), np.tile(refit.candidates.fill, (2, 1))
         points[:, j] = ends if np.ptp(ends) else _grid(refit, j)[[0, -1]]
         slopes[:, j] = np.diff(refit.predict(points, betas))[:, 0] / np.ptp(points[:, j])

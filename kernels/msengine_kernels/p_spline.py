@@ -1,0 +1,113 @@
+"""A centred P-spline with one degree of freedom: its penalty, and the matrix that turns sums into coefficients."""
+
+import numpy as np
+
+from .jit import Array, kernel, vector_kernel
+
+SIZE = 24  # basis functions, for 20 inner knots
+_U = np.uint64
+
+
+@vector_kernel
+def basis_sums(first: Array, basis: Array, rows: Array, values: Array, sums: Array) -> None:
+    """Each basis function's sum of products with `values`. A row has the `first` of its four `basis` values."""
+    for a in range(SIZE):
+        sums[a] = 0.0
+    for i in rows:
+        at = _U(first[i])
+        for a in range(4):
+            sums[at + _U(a)] += basis[i, a] * values[i]
+
+
+@vector_kernel
+def times(matrix: Array, vector: Array, out: Array) -> None:
+    for a in range(SIZE):
+        total = 0.0
+        for b in range(SIZE):
+            total += matrix[a, b] * vector[b]
+        out[a] = total
+
+
+@vector_kernel
+def _invert_banded(band: Array, out: Array) -> None:
+    """`band[a, d]` is the symmetric matrix at (a + d, a). It is overwritten by its factors."""
+    for a in range(SIZE):
+        inverse = 1 / band[a, 0]
+        for d in range(1, min(4, SIZE - a)):
+            for e in range(d, 4):
+                band[a + d, e - d] -= band[a, d] * inverse * band[a, e]
+        band[a, 0], band[a, 1], band[a, 2], band[a, 3] = (
+            inverse,
+            band[a, 1] * inverse,
+            band[a, 2] * inverse,
+            band[a, 3] * inverse,
+        )
+    for a in range(SIZE):
+        for b in range(SIZE):
+            out[a, b] = 0.0
+    # Takahashi's recurrence. Past the last row, the factors are zero.
+    for a in range(SIZE - 1, -1, -1):
+        i, j, k = _U(min(a + 1, SIZE - 1)), _U(min(a + 2, SIZE - 1)), _U(min(a + 3, SIZE - 1))
+        x, y, z, row = band[a, 1], band[a, 2], band[a, 3], _U(a)
+        for b in range(row + _U(1), _U(SIZE)):
+            out[row, b] = out[b, row] = -(x * out[i, b] + y * out[j, b] + z * out[k, b])
+        out[row, row] = band[a, 0] - (x * out[i, row] + y * out[j, row] + z * out[k, row])
+
+
+@vector_kernel
+def _freedom(products: Array, penalty: float, band: Array, work: Array, out: Array) -> float:
+    """Fill `out` for this penalty on second differences, and return trace(2S - S'S)."""
+    for a in range(SIZE):
+        for d in range(4):
+            band[a, d] = products[a, d]
+        band[a, 0] += 1e-13 * penalty  # for a variable that a resample leaves constant
+    for a in range(SIZE - 2):
+        band[a, 0], band[a, 1], band[a, 2] = band[a, 0] + penalty, band[a, 1] - 2 * penalty, band[a, 2] + penalty
+        band[a + 1, 0], band[a + 1, 1] = band[a + 1, 0] + 4 * penalty, band[a + 1, 1] - 2 * penalty
+        band[a + 2, 0] += penalty
+    _invert_banded(band, out)
+    shape, image = work[0], work[1]
+    for power in range(2):  # centring: the coefficients may hold no constant and no line
+        for a in range(SIZE):
+            shape[a] = a - 0.5 * (SIZE - 1) if power else 1.0
+        times(out, shape, image)
+        length = 0.0
+        for a in range(SIZE):
+            length += shape[a] * image[a]
+        for a in range(SIZE):
+            factor = image[a] / length
+            for b in range(SIZE):
+                out[a, b] -= factor * image[b]
+    squares = 0.0
+    for a in range(SIZE - 2):
+        for b in range(SIZE):
+            image[b] = out[a, b] - 2 * out[a + 1, b] + out[a + 2, b]
+        for b in range(SIZE - 2):
+            squares += (image[b] - 2 * image[b + 1] + image[b + 2]) ** 2
+    return SIZE - 2 - penalty * penalty * squares
+
+
+@kernel
+def smoothers(first: Array, basis: Array, weight: Array, out: Array, penalties: Array) -> None:
+    """Fill each spline's matrix in `out`, and its penalty, under these row weights."""
+    products, band, work = np.empty((SIZE, 4)), np.empty((SIZE, 4)), np.empty((2, SIZE))
+    for s in range(len(first)):
+        total = 0.0
+        for a in range(SIZE):
+            for d in range(4):
+                products[a, d] = 0.0
+        for i in range(len(weight)):
+            total += weight[i]
+            for a in range(4 if weight[i] else 0):
+                for b in range(a, 4):
+                    products[first[s, i] + a, b - a] += weight[i] * basis[s, i, a] * basis[s, i, b]
+        # The secant method, on logarithms, where the freedom falls almost in a line.
+        at, slope, before, last = np.log(40 * total), -0.5, 0.0, 0.0
+        for attempt in range(25):
+            penalties[s] = np.exp(at)
+            excess = np.log(max(_freedom(products, penalties[s], band, work, out[s]), 1e-9))
+            if abs(excess) < 1e-9 or penalties[s] < 1e-3 * total:
+                break
+            if attempt:
+                slope = min((excess - last) / (at - before), -0.01)
+            before, last, at = at, excess, at - min(max(excess / slope, -2.0), 2.0)
