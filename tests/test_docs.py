@@ -22,7 +22,7 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("page", ["guide.md", "validation.md"])
+@pytest.mark.parametrize("page", sorted(page.name for page in DOCS.glob("*.md") if "```sh" in page.read_text("utf-8")))
 def test_the_commands(cli, page):
     for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
         result = cli(*shlex.split(line)[1:])
