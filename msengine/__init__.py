@@ -9,6 +9,7 @@ from .version import __version__ as __version__
 if TYPE_CHECKING:
     from .bridging import bridge as bridge
     from .clinical.risk_models import risk as risk
+    from .cluster import on_cluster as on_cluster
     from .comparing import compare as compare
     from .describing import info as info
     from .exporting import export as export
@@ -52,6 +53,7 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "bridging": ["bridge"],
     "clinical.risk_models": ["risk"],
+    "cluster": ["on_cluster"],
     "describing": ["info"],
     "exporting": ["export"],
     "filtering": ["filter_features"],

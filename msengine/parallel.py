@@ -1,15 +1,20 @@
-"""Ordered, bounded work on a thread pool. The kernels release the interpreter lock."""
+"""Ordered, bounded work on a thread pool, or on a cluster. The kernels release the interpreter lock."""
 
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, TypeVar
 
 from .errors import InputError
 
+if TYPE_CHECKING:
+    from .cluster import Cluster
+
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+CLUSTER: ContextVar["Cluster | None"] = ContextVar("cluster", default=None)
 
 
 def worker_count(jobs: int | None) -> int:
@@ -20,12 +25,29 @@ def worker_count(jobs: int | None) -> int:
     return jobs
 
 
+def capacity(jobs: int | None) -> int:
+    """How many tasks can run at once, on the cluster if there is one."""
+    cluster = CLUSTER.get()
+    return cluster.threads if cluster and jobs != 1 else worker_count(jobs)
+
+
 def in_blocks(items: Sequence[Task], size: int) -> list[Sequence[Task]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def ordered_map(work: Callable[[Task], Result], tasks: Iterable[Task], jobs: int | None) -> Iterator[Result]:
-    """Results in the order of `tasks`. Only a few are in flight, so memory does not grow with the job."""
+    """Results in the order of `tasks`. Only a few are in flight, so memory does not grow with the job.
+
+    Under `on_cluster` the tasks may run elsewhere: `work` must pickle, and return all that it finds.
+    """
+    cluster = CLUSTER.get()
+    if cluster and jobs != 1 and cluster.takes(work):
+        return cluster.map(work, tasks)
+    return thread_map(work, tasks, jobs)
+
+
+def thread_map(work: Callable[[Task], Result], tasks: Iterable[Task], jobs: int | None) -> Iterator[Result]:
+    """As `ordered_map`, but always on this machine."""
     workers = worker_count(jobs)
     if workers == 1:
         yield from map(work, tasks)

@@ -39,6 +39,7 @@ def compare(
     columns: opt.Columns = None,
     seed: opt.Seed = 0,
     jobs: opt.Jobs = None,
+    scheduler: opt.Scheduler = None,
     force: opt.Force = False,
     as_json: opt.Json = False,
 ) -> None:

@@ -58,6 +58,7 @@ def fit(
     columns: opt.Columns = None,
     seed: opt.Seed = 0,
     jobs: opt.Jobs = None,
+    scheduler: opt.Scheduler = None,
     force: opt.Force = False,
     as_json: opt.Json = False,
 ) -> None:

@@ -13,6 +13,13 @@ if TYPE_CHECKING:
     from msengine.outcomes import Outcome
     from msengine.readers.sheet import Sheet
 
+
+def _join_cluster(context: typer.Context, scheduler: str | None) -> str | None:
+    if scheduler is not None:
+        context.find_root().with_resource(msengine.on_cluster(scheduler))
+    return scheduler
+
+
 Store = Annotated[Path, Argument(metavar="STORE", help="A store from `process` or `import`.")]
 Output = Annotated[Path, Option("--output", "-o", help="The file to write.")]
 OptionalOutput = Annotated[
@@ -29,6 +36,11 @@ Json = Annotated[bool, Option("--json", help="Print the summary as one JSON obje
 Force = Annotated[bool, Option("--force", help="Overwrite the output.")]
 Strict = Annotated[bool, Option("--strict", help="Exit with 1 if anything is rejected or withheld.")]
 Jobs = Annotated[int | None, Option(min=1, help="Threads. [default: every core]")]
+# The connection lasts as long as the command, which need only declare the option.
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", callback=_join_cluster, help="Run on this Dask cluster; --jobs 1 keeps the work here."),
+]
 Seed = Annotated[int, Option(min=0, help="Seed of the random draws.")]
 Reference = Annotated[
     str | None, Option(metavar="COL=VALUE", help="Marks the reference samples. [default: role=reference]")

@@ -71,6 +71,7 @@ def select(
     columns: opt.Columns = None,
     seed: opt.Seed = 0,
     jobs: opt.Jobs = None,
+    scheduler: opt.Scheduler = None,
     force: opt.Force = False,
     as_json: opt.Json = False,
 ) -> None:

@@ -27,6 +27,7 @@ def process(
     append: Annotated[bool, Option("--append", help="Add to the store, by its own Recipe.")] = False,
     strict: opt.Strict = False,
     jobs: opt.Jobs = None,
+    scheduler: opt.Scheduler = None,
     force: opt.Force = False,
     as_json: opt.Json = False,
 ) -> None:

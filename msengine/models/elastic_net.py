@@ -8,7 +8,7 @@ import numpy as np
 from msengine_kernels.elastic_net import fit_draws
 from msengine_kernels.jit import Array
 
-from ..parallel import ordered_map, worker_count
+from ..parallel import thread_map, worker_count
 from .candidates import Candidates
 from .linear_score import LinearScore
 
@@ -85,7 +85,7 @@ class Net:
             def follow(part: Array, lambdas: Array = path[start : start + _STRETCH], betas: Array = betas) -> Any:
                 return self._run(alpha, lambdas, folds[part], factors[part], betas[part], 0, True)[:2]
 
-            betas, more = map(np.vstack, zip(*ordered_map(follow, parts, jobs), strict=True))
+            betas, more = map(np.vstack, zip(*thread_map(follow, parts, jobs), strict=True))
             losses = np.hstack([losses, more])
             total = losses.sum(axis=0)
             best = int(total.argmin())

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,12 +16,13 @@ from msengine_kernels.jit import Array
 
 from ..errors import BadSpectrum, InputError, listing
 from ..output import PathLike
-from ..parallel import in_blocks, ordered_map, worker_count
+from ..parallel import capacity, in_blocks, ordered_map
 from ..readers.file_matching import FileMatcher
 from ..readers.sheet import Sheet
 from ..readers.sources import Source, find_sources, stem
 from ..readers.spectra import SpectrumReader
 from ..readers.spectrum import Spectrum
+from ..stopwatch import stage
 from .calibration import Calibration, Warp
 from .plates import calibrate_spot, plate_warps
 from .quality import trace_fault
@@ -92,8 +94,10 @@ class Batch:
         # Freeing one large block teaches glibc to keep such memory, instead of faulting it in for every file.
         np.empty(30 << 20, np.uint8)
         self.sheet, self.jobs = sheet, jobs
-        self.sources, self.notes = find_sources(inputs, [Path(sheet.name)] if sheet else [])
-        self._matcher = FileMatcher(sheet, self.sources) if sheet else None
+        with stage("find"):
+            self.sources, self.notes = find_sources(inputs, [Path(sheet.name)] if sheet else [])
+            self._matcher = FileMatcher(sheet, self.sources) if sheet else None
+        self._sizes_at_home: dict[Path, int | None] = {}  # only in a worker's copy
         self.notes += self._matcher.notes if self._matcher else []
         self._reader = SpectrumReader()
         self._plate_warps: dict[str | None, Warp] = {}
@@ -106,6 +110,23 @@ class Batch:
 
     def __exit__(self, *_: object) -> None:
         self._reader.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        sizes = {path: _readable_size(path) for path in {source.path for source in self.sources}}
+        return vars(self) | {"_reader": None, "_sizes_at_home": sizes}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _reader=SpectrumReader())
+        weakref.finalize(self, self._reader.close)
+
+    def _check_same_files(self, sources: Sequence[Source]) -> None:
+        """A file that only the worker cannot read is the cluster's fault, and no reason to reject a spectrum."""
+        for path in (source.path for source in sources if self._sizes_at_home):
+            if (size := _readable_size(path)) != self._sizes_at_home[path]:
+                raise InputError(
+                    f"a worker {'cannot read' if size is None else 'sees another file at'} {path}: "
+                    "every worker needs the spectra at the same path, on a shared file system"
+                )
 
     def _sheet_column(self, name: str) -> list[Any]:
         if self.sheet is None:
@@ -176,10 +197,12 @@ class Batch:
             )
 
         def work(sources: Sequence[Source]) -> Block:
-            kept = [_process(*found, tracer) for source in sources for found in self._study_spectra(source)]
+            with stage("task"):
+                kept = [_process(*found, tracer) for source in sources for found in self._study_spectra(source)]
+            self._check_same_files(sources)
             return Block.of(kept, tracer)
 
-        size = int(np.clip(len(self.sources) // (4 * worker_count(self.jobs)), 1, _FILES_PER_TASK))
+        size = int(np.clip(len(self.sources) // (4 * capacity(self.jobs)), 1, _FILES_PER_TASK))
         for number, block in enumerate(ordered_map(work, in_blocks(self.sources, size), self.jobs), 1):
             yield block
             if progress:
@@ -235,6 +258,11 @@ class Batch:
         return pd.concat([rows, clinical.rename(columns={c: f"{c}_in_sheet" for c in ours})], axis=1)
 
 
+def _readable_size(path: Path) -> int | None:
+    return path.stat().st_size if os.access(path, os.R_OK) else None
+
+
+@stage("trace")
 def _process(name: str, row: int | None, spectrum: Spectrum | BadSpectrum, tracer: Tracer) -> _Kept:
     record: dict[str, Any] = {"file": name, "row": row}
     try:

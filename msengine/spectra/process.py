@@ -20,6 +20,7 @@ from ..readers.sheet import SheetLike, read_sheet
 from ..readers.sources import stem
 from ..readers.table import find_column
 from ..signature import read_signature
+from ..stopwatch import stage
 from ..store import is_store, read_store, write_matrix
 from .batch import Batch, Progress
 from .features import Measured, Measurer
@@ -107,22 +108,26 @@ def extract(
 def _create(
     batch: Batch, file: h5py.File, recipe: Recipe | None, settings: Settings, progress: Progress | None
 ) -> FeatureMatrix:
-    by_plate = batch.calibrate_plates(recipe.settings if recipe else settings)
-    if recipe is None:
-        front = learn_front(batch.candidates(), settings, by_plate, batch.jobs)
+    with stage("recipe"):
+        by_plate = batch.calibrate_plates(recipe.settings if recipe else settings)
+        if recipe is None:
+            front = learn_front(batch.candidates(), settings, by_plate, batch.jobs)
     tracer = Tracer(recipe or front.recipe)
     store = TraceStore.create(file, tracer)
     records = _stream(batch, tracer, store, progress)
     rows = batch.row_table(records)
     if recipe is None:
         samples = rows["sample"].to_numpy()
-        recipe, measured, notes = learn_features(front, tracer.grid, store, records, samples, batch.jobs)
+        with stage("bins"):
+            recipe, measured, notes = learn_features(front, tracer.grid, store, records, samples, batch.jobs)
         batch.notes += front.notes + notes + _learning_notes(recipe)
     else:
         measured = _measure(store, recipe, tracer, batch.jobs)
-    matrix = judge(rows, measured, recipe, _provenance(batch, []))
-    _keep_raw_examples(batch, store, matrix.rows)
-    write_matrix(file, matrix)
+    with stage("judge"):
+        matrix = judge(rows, measured, recipe, _provenance(batch, []))
+    with stage("write"):
+        _keep_raw_examples(batch, store, matrix.rows)
+        write_matrix(file, matrix)
     return matrix
 
 
@@ -143,10 +148,12 @@ def _append(batch: Batch, path: Path, like: PathLike | Recipe | None, progress: 
     return matrix
 
 
+@stage("stream")
 def _stream(batch: Batch, tracer: Tracer, store: TraceStore, progress: Progress | None) -> list[dict[str, Any]]:
     records = []
     for block in batch.stream(tracer, progress):
-        store.append(block)
+        with stage("append"):
+            store.append(block)
         records += block.records
     return records
 
