@@ -7,6 +7,7 @@ from .errors import InputError as InputError
 from .version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from .benchmarking import bench as bench
     from .bridging import bridge as bridge
     from .clinical.risk_models import risk as risk
     from .cluster import on_cluster as on_cluster
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that a command pays only for the libraries it needs.
 _EXPORTS = {
+    "benchmarking": ["bench"],
     "bridging": ["bridge"],
     "clinical.risk_models": ["risk"],
     "cluster": ["on_cluster"],

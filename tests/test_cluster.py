@@ -12,8 +12,7 @@ import numpy as np
 import pytest
 
 import msengine
-from msengine import InputError, cluster
-from msengine.parallel import CLUSTER
+from msengine import InputError, cluster, parallel
 
 distributed = pytest.importorskip("distributed")
 LABEL = ("--label", "diagnosis", "--positive", "cancer")
@@ -92,7 +91,7 @@ def test_commands_give_what_threads_give(lab, dask, cli, tmp_path, monkeypatch, 
     assert here.status == 0 and tasks_done(dask) == before, here.err
     there = cli(*words, "--json", "--scheduler", dask.scheduler.address)
     assert there.json == here.json, there.err
-    assert tasks_done(dask) > before and CLUSTER.get() is None
+    assert tasks_done(dask) > before and parallel.CLUSTER.get() is None
 
 
 def test_one_job_stays_here(lab, dask):
@@ -105,7 +104,7 @@ def test_inputs_travel_once_and_tiny_tasks_share_parcels(dask):
     big, drawn = np.arange(1e6), []
 
     def work(number):
-        return big[number], (os.getpid(), id(big)), CLUSTER.get()
+        return big[number], (os.getpid(), id(big)), parallel.CLUSTER.get()
 
     with msengine.on_cluster(dask.scheduler.address) as used:
         results = used.map(work, (drawn.append(number) or number for number in range(5000)))

@@ -13,6 +13,7 @@ import typer
 import msengine
 
 from . import (
+    bench_command,
     compare_command,
     demo,
     fit_command,
@@ -44,6 +45,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "risk": study_commands.risk,
     "enrich": list_commands.enrich,
     "network": list_commands.network,
+    "bench": bench_command.bench,
 }
 for name, command in _COMMANDS.items():
     app.command(name)(command)
