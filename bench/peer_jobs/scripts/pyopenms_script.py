@@ -1,9 +1,9 @@
 """The fastest peer: read, smooth, remove the baseline and pick peaks, one process a core.
 
-It does no alignment, binning, QC or storing. Usage: python pyopenms_script.py FOLDER
+It does no alignment, binning, QC or storing. Usage: python pyopenms_script.py CORES FOLDER
 """
 
-import os
+import json
 import sys
 from multiprocessing import Pool
 from pathlib import Path
@@ -25,17 +25,18 @@ BASELINE = configured(oms.MorphologicalFilter(), struc_elem_length=201.0, struc_
 PICKER = configured(oms.PeakPickerHiRes(), signal_to_noise=0.0)  # its own S/N estimate would slow it down
 
 
-def count_peaks(path):
+def strongest_peaks(path):
     columns = pd.read_csv(path, sep="\t", header=None, dtype="float64")
     spectrum, picked = oms.MSSpectrum(), oms.MSSpectrum()
     spectrum.set_peaks((columns[0].to_numpy(copy=True), columns[1].to_numpy("float32", copy=True)))
     SMOOTHER.filter(spectrum)
     BASELINE.filter(spectrum)
     PICKER.pick(spectrum, picked)
-    return picked.size()
+    mz, height = picked.get_peaks()
+    return mz[(-height).argsort()[:20]].tolist()
 
 
 if __name__ == "__main__":
-    with Pool(os.cpu_count()) as pool:
-        counts = pool.map(count_peaks, sorted(Path(sys.argv[1]).iterdir()), 16)
-    print(f"{len(counts)} spectra, {sum(counts) / len(counts):.0f} peaks each")
+    with Pool(int(sys.argv[1])) as pool:
+        peaks = pool.map(strongest_peaks, sorted(Path(sys.argv[2]).iterdir()), 16)
+    print(json.dumps({"spectra": sum(map(bool, peaks)), "strongest": peaks[0]}))
