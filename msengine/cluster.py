@@ -4,6 +4,7 @@ import contextvars
 import functools
 import itertools
 import json
+import logging
 import pickle
 import sys
 import threading
@@ -12,7 +13,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from operator import length_hint
 from pathlib import Path
 from typing import Any
@@ -44,13 +45,29 @@ def on_cluster(scheduler: PathLike, *, wait: float = 5.0) -> Iterator["Cluster"]
         client = Client(address, timeout=wait, set_as_default=False, name="msengine")
     except (OSError, ValueError, RuntimeError, AssertionError) as error:
         raise InputError(f"no Dask scheduler answers at {address}: {' '.join(str(error).split())}") from None
-    with client:
+    with _without_tracebacks(), client:
         cluster = Cluster(client, address, wait)
         token = CLUSTER.set(cluster)
         try:
-            yield cluster
+            with cluster.keeping_copies():
+                yield cluster
         finally:
             CLUSTER.reset(token)
+
+
+@contextmanager
+def _without_tracebacks() -> Iterator[None]:
+    """Dask logs a lost connection at length; here it becomes an InputError."""
+
+    def is_brief(record: logging.LogRecord) -> bool:
+        return not record.exc_info
+
+    logger = logging.getLogger("distributed.client")
+    logger.addFilter(is_brief)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_brief)
 
 
 def _address(scheduler: str) -> str:
@@ -75,6 +92,18 @@ class Cluster:
             self._await_workers(wait)
             for name, found in client.get_versions(packages=["msengine"])["workers"].items():
                 _check_versions(name, found["packages"]["msengine"], found["packages"]["python"], _versions())
+
+    @contextmanager
+    def keeping_copies(self) -> Iterator[None]:
+        """Dask's memory manager would take a loop's data from a worker that idles for a moment, to be sent again."""
+        if paused := self._client.amm.running():
+            self._client.amm.stop()
+        try:
+            yield
+        finally:
+            if paused:
+                with suppress(CancelledError, OSError):
+                    self._connected().amm.start()
 
     def takes(self, work: Callable[..., Any]) -> bool:
         return (work.func if isinstance(work, functools.partial) else work).__module__.startswith(_WORTH_SENDING)

@@ -1,5 +1,6 @@
 """A real Dask scheduler and worker processes, on loopback."""
 
+import logging
 import os
 import socket
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import psutil
 import pytest
 
 import msengine
@@ -20,18 +22,18 @@ QUICK = ("--repeats", 2, "--shuffles", 4)
 
 
 def local_cluster(workers):
-    return distributed.LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-    )
+    # Even without a dashboard Dask serves status pages, and by default on every interface.
+    private = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    worker = {"cls": distributed.Nanny, "options": private | {"nthreads": 1}}
+    scheduler = {"cls": distributed.Scheduler, "options": private | {"port": 0}}
+    return distributed.SpecCluster(dict.fromkeys(range(workers), worker), scheduler, worker, silence_logs=logging.ERROR)
 
 
 @pytest.fixture(scope="module")
 def dask(lab):
     with local_cluster(2) as local, distributed.Client(local, set_as_default=False) as client:
+        processes = [psutil.Process(), *(psutil.Process(worker.pid) for worker in local.workers.values())]
+        assert {c.laddr.ip for p in processes for c in p.net_connections() if c.status == "LISTEN"} == {"127.0.0.1"}
         yield client
 
 
@@ -109,10 +111,10 @@ def test_inputs_travel_once_and_tiny_tasks_share_parcels(dask):
     with msengine.on_cluster(dask.scheduler.address) as used:
         results = used.map(work, (drawn.append(number) or number for number in range(5000)))
         first = next(results)
-        assert len(drawn) < 10
+        assert len(drawn) < 10 and not dask.amm.running()
         values, copies, nested = zip(first, *results, strict=True)
     assert list(values) == list(range(5000)) and len(set(copies)) <= 2 and not any(nested)
-    assert used.parcels < 100
+    assert used.parcels < 100 and dask.amm.running()
 
 
 @pytest.mark.skipif(not Path("/proc/self/cwd").exists(), reason="needs a path that differs between processes")

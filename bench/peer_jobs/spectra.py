@@ -139,7 +139,7 @@ def scaling(setup: Setup) -> Iterator[Row]:
     large = _process(setup, folder, write_files(setup.folder / "more", range(count, 10 * count)))
     features = large.found["features"], small.found["features"]
     check = require(
-        max(features) <= 1.5 * min(features),
+        max(features) <= 2 * min(features),  # more spectra bring out weaker peaks
         f"{_accepted(large, 10 * count):,} accepted; {features[0]} features against {features[1]}",
     )
     job, peer = f"{10 * count:,} spectra", f"{count:,} spectra"
