@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .errors import InputError, listing
+from .hdf5_writer import write_hdf5
 from .matrix import FeatureMatrix
 from .output import PathLike, check_output, write_whole
 from .stats.assay_quality import shares
@@ -95,6 +96,7 @@ def _spectrum_table(store: PathLike, matrix: FeatureMatrix, what: str) -> pd.Dat
 def _write_anndata(matrix: FeatureMatrix, path: PathLike, force: bool) -> None:
     try:
         from anndata import AnnData
+        from anndata.io import write_elem
     except ImportError:
         raise InputError("writing .h5ad needs the anndata package: pip install anndata") from None
 
@@ -107,5 +109,6 @@ def _write_anndata(matrix: FeatureMatrix, path: PathLike, force: bool) -> None:
     rows = annotations(matrix.rows, "file" if matrix.level == "spectrum" else "sample")
     about = {"transform": matrix.transform, "scale_id": matrix.scale_id or ""}
     data = AnnData(matrix.values, rows, annotations(matrix.features, "feature"), about, layers=matrix.layers)
-    with write_whole(path, force) as scratch:
-        data.write_h5ad(scratch)
+    data.strings_to_categoricals()
+    with write_whole(path, force) as scratch, write_hdf5(scratch) as file:
+        write_elem(file, "/", data)

@@ -1,14 +1,16 @@
 """Files are written whole or not at all."""
 
+import errno
 import os
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .errors import InputError
 
 PathLike = str | os.PathLike[str]
+_UNFINISHED: set[Path] = set()
 
 
 def check_output(path: PathLike, force: bool, inputs: Iterable[object] = ()) -> Path:
@@ -31,13 +33,26 @@ def write_whole(path: PathLike, force: bool = False) -> Iterator[Path]:
     target = check_output(path, force).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     scratch = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.partial")
+    _UNFINISHED.add(scratch)
     try:
         yield scratch
         with scratch.open("r+b") as written:
             os.fsync(written.fileno())
         scratch.replace(check_output(target, force))
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EFBIG) or str(scratch) in (str(error.filename), str(error.filename2)):
+            raise OSError(error.errno, os.strerror(error.errno or errno.EIO), os.fspath(path)) from None
+        raise
     finally:
         scratch.unlink(missing_ok=True)
+        _UNFINISHED.discard(scratch)
+
+
+def discard_unfinished() -> None:
+    """For a process that is about to end without unwinding."""
+    for scratch in list(_UNFINISHED):
+        with suppress(OSError):
+            scratch.unlink()
 
 
 @contextmanager

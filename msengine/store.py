@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from .errors import InputError
+from .hdf5_writer import write_hdf5
 from .matrix import FeatureMatrix
 from .output import PathLike, sole_writer, write_whole
 from .spectra.recipe import Recipe
@@ -66,7 +67,7 @@ def read_store(source: StoreLike) -> FeatureMatrix:
 
 
 def write_store(matrix: FeatureMatrix, path: PathLike, force: bool = False) -> None:
-    with sole_writer(path), write_whole(path, force) as scratch, h5py.File(scratch, "w") as file:
+    with sole_writer(path), write_whole(path, force) as scratch, write_hdf5(scratch) as file:
         write_matrix(file, matrix)
 
 

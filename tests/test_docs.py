@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import socket
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,12 @@ def blocks(page, language):
 @pytest.fixture(autouse=True)
 def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def no_network(monkeypatch):
+    for name in ("connect", "connect_ex", "sendto"):
+        monkeypatch.setattr(socket.socket, name, lambda *_: pytest.fail("a command opened a connection"))
 
 
 @pytest.mark.parametrize("page", sorted(page.name for page in DOCS.glob("*.md") if "```sh" in page.read_text("utf-8")))

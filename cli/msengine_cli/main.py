@@ -4,6 +4,7 @@ import gc
 import io
 import logging
 import os
+import signal
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -11,6 +12,7 @@ from typing import Annotated
 import typer
 
 import msengine
+from msengine.output import discard_unfinished
 
 from . import (
     bench_command,
@@ -82,7 +84,17 @@ def main(arguments: list[str] | None = None) -> int:
     return 1
 
 
+def _stop(number: int, _: object) -> None:
+    """End at once: unwinding would wait for running kernels, and Numba's compiler swallows a KeyboardInterrupt."""
+    discard_unfinished()
+    show_cursor = b"\x1b[?25h\n" * sys.stderr.isatty()  # a progress bar hides it
+    os.write(2, show_cursor + b"stopped\n")
+    os._exit(128 + number)
+
+
 def run() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _stop)
     # msengine runs its own threads, and idle BLAS threads would spin against them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)  # importing makes many objects and no garbage

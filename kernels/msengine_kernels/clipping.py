@@ -6,10 +6,31 @@ from .jit import Array, kernel, vector_kernel
 
 
 @kernel
-def count_at(intensity: Array, ceiling: float) -> tuple[int, int]:
-    """How many neighbouring pairs of points both reach `ceiling`, and where the first one is."""
+def _flipped(bits: np.int32) -> np.int32:
+    """A float's bits as an integer in the same order, and back. Only the integers' extremes vectorise."""
+    return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
+
+
+@kernel
+def extremes(intensity: Array) -> tuple[float, float]:
+    """The least and the greatest of some finite float32 values, which lie side by side in memory."""
+    bits = intensity.view(np.int32)
+    least = greatest = _flipped(bits[0])
+    for i in range(len(bits)):
+        least, greatest = min(least, _flipped(bits[i])), max(greatest, _flipped(bits[i]))
+    return float(np.int32(_flipped(least)).view(np.float32)), float(np.int32(_flipped(greatest)).view(np.float32))
+
+
+@kernel
+def count_at_ceiling(intensity: Array, share: float) -> tuple[int, int]:
+    """How many neighbouring pairs of points are both within this share of the range from its top, and where the
+    first such point is. The count is -1 if the intensity never changes.
+    """
+    bottom, top = extremes(intensity) if len(intensity) else (0.0, 0.0)
+    if top == bottom:
+        return -1, 0
     count = 0
-    level = np.float32(ceiling)
+    level = np.float32(np.float64(top) - share * (np.float64(top) - np.float64(bottom)))
     following = intensity[1:]
     for i in range(len(following)):
         count += (intensity[i] >= level) & (following[i] >= level)

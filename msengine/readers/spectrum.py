@@ -1,10 +1,12 @@
 """One raw profile spectrum, whatever file it came from."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from msengine_kernels.axis import axis_faults, is_irregular
 from msengine_kernels.jit import Array
 
 from ..errors import BadSpectrum
@@ -25,14 +27,15 @@ class Spectrum:
     @classmethod
     def from_arrays(cls, mz: ArrayLike, intensity: ArrayLike) -> "Spectrum":
         """Turn a falling axis round, drop m/z up to zero and average repeated m/z. Refuse a peak list."""
-        x, y = np.asarray(mz, np.float64), np.asarray(intensity, np.float32)
+        x, y = np.require(mz, np.float64, ["C", "W"]), np.require(intensity, np.float32, ["C", "W"])
         if x.ndim != 1 or x.shape != y.shape:
             raise BadSpectrum("unreadable: m/z and intensity differ in length")
         if len(x) > MAX_POINTS:
             raise BadSpectrum(f"too large: over the limit of {MAX_POINTS:,} points")
         if len(x) == 0:
             raise BadSpectrum("empty: it holds no data points")
-        if not (np.isfinite(y).all() and np.isfinite(x[[0, -1]]).all()):
+        broken, stalls = axis_faults(x, y)
+        if broken or not (math.isfinite(x[0]) and math.isfinite(x[-1])):
             raise BadSpectrum("unreadable: it holds missing or infinite values")
         if len(x) < MIN_POINTS:
             raise BadSpectrum(f"only {len(x)} points: cut short, or {PEAK_LIST}")
@@ -40,13 +43,14 @@ class Spectrum:
             x, y = x[::-1], y[::-1]
         if x[0] <= 0:
             x, y = x[~(x <= 0)], y[~(x <= 0)]
-        if not (x[1:] > x[:-1]).all():
+        if stalls and not (x[1:] > x[:-1]).all():
             x, y = _merge_repeats(x, y)
         if len(x) < MIN_POINTS:
             raise BadSpectrum(f"unreadable: only {len(x)} distinct positive m/z values")
-        if _is_irregular(x):
+        x, y = np.ascontiguousarray(x), np.ascontiguousarray(y)
+        if is_irregular(x):
             raise BadSpectrum(f"unevenly spaced: {PEAK_LIST}")
-        return cls(np.ascontiguousarray(x), np.ascontiguousarray(y))
+        return cls(x, y)
 
 
 def _merge_repeats(mz: Array, intensity: Array) -> tuple[Array, Array]:
@@ -56,11 +60,3 @@ def _merge_repeats(mz: Array, intensity: Array) -> tuple[Array, Array]:
     starts = np.flatnonzero(np.r_[True, steps > 0])
     means = np.add.reduceat(intensity, starts, dtype=np.float64) / np.diff(np.r_[starts, len(mz)])
     return mz[starts], means.astype(np.float32)
-
-
-def _is_irregular(mz: Array) -> bool:
-    """A detector's spacing changes slowly, even after rounding; the gaps between peaks do not."""
-    stride = (len(mz) - 8) // 64
-    first, middle, last = mz[:-8:stride], mz[4:-4:stride], mz[8::stride]
-    uneven = np.abs(first + last - 2 * middle) > 0.13 * (last - first)
-    return 3 * int(np.count_nonzero(uneven)) > len(uneven)

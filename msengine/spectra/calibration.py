@@ -10,7 +10,7 @@ import numpy as np
 from msengine_kernels.agreement import worst_agreement
 from msengine_kernels.calibrate import fit_warp
 from msengine_kernels.jit import Array
-from msengine_kernels.noise import local_spread
+from msengine_kernels.trace import curvature_peaks, floored_spread
 
 from . import methods
 from .grid import CELLS_PER_WIDTH, Grid
@@ -19,6 +19,7 @@ _MAX_SHIFT_WIDTHS = 12
 _USUAL_SHIFT_PPM = 1500.0
 _CLOSE_WIDTHS = 0.25
 _PEAKS_A_PART = 6
+_NOISE_BLOCK = methods.NOISE_BLOCK_WIDTHS * CELLS_PER_WIDTH
 CLEAR_SNR = 5.0
 # In peak widths: wide enough to quieten the noise, narrow enough to show a shoulder.
 LOCATING_WIDTH = 0.75
@@ -68,19 +69,19 @@ def bend_of(cells: Array) -> Array:
 
 
 @cache
-def _bend_of_white() -> np.float32:
-    return np.float32(np.linalg.norm(bend_of(np.eye(99)[49])))
+def _bend_of_white() -> float:
+    return float(np.linalg.norm(bend_of(np.eye(99)[49])))
 
 
-def bend_noise(bend: Array, white_floor: Array | float) -> Array:
+def bend_noise(bend: Array, white_floor: Array) -> Array:
     """The noise of a curvature trace: at least what white noise of SD `white_floor` would give."""
-    return np.maximum(local_spread(bend, methods.NOISE_BLOCK_WIDTHS * CELLS_PER_WIDTH), white_floor * _bend_of_white())
+    return floored_spread(bend, _NOISE_BLOCK, white_floor, _bend_of_white())
 
 
-def locate_peaks(cells: Array, grid: Grid, white_floor: Array | float) -> Located:
-    bend = bend_of(cells)
-    peaks = methods.pick_peaks(bend, bend_noise(bend, white_floor), CELLS_PER_WIDTH // 2, 3.0)
-    return Located(grid.mz_at(peaks.position), peaks.snr)
+def locate_peaks(cells: Array, grid: Grid, white_floor: Array) -> Located:
+    taps, noise = methods.gaussian_taps(LOCATING_WIDTH * CELLS_PER_WIDTH, True), (white_floor, _bend_of_white())
+    peaks = curvature_peaks(cells, taps, _NOISE_BLOCK, *noise, CELLS_PER_WIDTH // 2, grid.mz, grid.cell_da)
+    return Located(peaks[0], peaks[2])
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ class Targets:
         peaks, reach = self._worth_matching(peaks), self._max_shift if max_shift is None else max_shift
         terms, match = fit_warp(np.sqrt(peaks.mz), peaks.snr, self._time, self._width, reach)
         warp = Warp(*terms.tolist())
-        observed = np.append(peaks.mz, np.nan)[match]
+        observed = np.where(match < 0, np.nan, peaks.mz[match]) if len(peaks.mz) else match * np.nan
         return Calibration(warp, observed, 1e6 * (observed / warp.observed_from_root(self._time) - 1))
 
     def _worth_matching(self, peaks: Located) -> Located:

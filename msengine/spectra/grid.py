@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from msengine_kernels.jit import Array
+from msengine_kernels.trace import positions_to_mz
 
 from ..errors import InputError
 
@@ -49,5 +50,6 @@ class Grid:
 
     def mz_at(self, index: Array) -> Array:
         """The m/z at a fractional index into a trace."""
-        whole = index.astype(np.intp)
-        return self.mz[whole] + (index - whole) * self.cell_da[whole]
+        mz = np.array(index, np.float64)
+        positions_to_mz(mz, self.mz, self.cell_da)
+        return mz

@@ -47,7 +47,7 @@ def _trace(values: ArrayLike, window: int) -> Array:
 
 
 @lru_cache(64)
-def _gaussian_taps(fwhm: float, curvature: bool = False) -> Array:
+def gaussian_taps(fwhm: float, curvature: bool = False) -> Array:
     sd = fwhm / FWHM_PER_SD
     z = np.arange(-int(4 * sd + 0.5), int(4 * sd + 0.5) + 1) / sd
     taps = np.exp(-0.5 * z * z) / np.exp(-0.5 * z * z).sum()
@@ -61,7 +61,7 @@ def _savitzky_golay_taps(half_window: int) -> Array:
 
 def gaussian(values: ArrayLike, fwhm: float) -> Array:
     """Smooth with a Gaussian. As wide as the peaks is best for detection, narrower for resolution."""
-    return convolve(_trace(values, int(np.ceil(2 * fwhm))), _gaussian_taps(fwhm))
+    return convolve(_trace(values, int(np.ceil(2 * fwhm))), gaussian_taps(fwhm))
 
 
 def savitzky_golay(values: ArrayLike, half_window: int) -> Array:
@@ -83,7 +83,7 @@ def wavelet(values: ArrayLike, threshold: ArrayLike, levels: int) -> Array:
 
 def curvature(values: ArrayLike, fwhm: float) -> Array:
     """Minus the smoothed second derivative: blind to a baseline, and highest at peaks and shoulders."""
-    return convolve(_trace(values, int(np.ceil(2 * fwhm))), _gaussian_taps(fwhm, curvature=True))
+    return convolve(_trace(values, int(np.ceil(2 * fwhm))), gaussian_taps(fwhm, curvature=True))
 
 
 def noise_level(values: ArrayLike, peak_width: int = CELLS_PER_WIDTH) -> Array:

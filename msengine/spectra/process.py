@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError, listing
+from ..hdf5_writer import Hdf5Writer, write_hdf5
 from ..matrix import FeatureMatrix
 from ..output import PathLike, check_output, sole_writer, write_whole
 from ..parallel import ordered_map
@@ -79,7 +79,7 @@ def process(
             with sole_writer(output):
                 return _append(batch, Path(output), like, progress)
         recipe = None if like is None else read_recipe(like)
-        with sole_writer(output), write_whole(output, force) as scratch, h5py.File(scratch, "w") as file:
+        with sole_writer(output), write_whole(output, force) as scratch, write_hdf5(scratch) as file:
             return _create(batch, file, recipe, make_settings(settings), progress)
 
 
@@ -106,7 +106,7 @@ def extract(
 
 
 def _create(
-    batch: Batch, file: h5py.File, recipe: Recipe | None, settings: Settings, progress: Progress | None
+    batch: Batch, file: Hdf5Writer, recipe: Recipe | None, settings: Settings, progress: Progress | None
 ) -> FeatureMatrix:
     with stage("recipe"):
         by_plate = batch.calibrate_plates(recipe.settings if recipe else settings)
@@ -114,7 +114,7 @@ def _create(
             front = learn_front(batch.candidates(), settings, by_plate, batch.jobs)
     tracer = Tracer(recipe or front.recipe)
     store = TraceStore.create(file, tracer)
-    records = _stream(batch, tracer, store, progress)
+    records = _stream(batch, tracer, store, file, progress)
     rows = batch.row_table(records)
     if recipe is None:
         samples = rows["sample"].to_numpy()
@@ -139,9 +139,9 @@ def _append(batch: Batch, path: Path, like: PathLike | Recipe | None, progress: 
     tracer = Tracer(recipe)
     with write_whole(path, force=True) as scratch:
         shutil.copy(path, scratch)
-        with h5py.File(scratch, "r+") as file:
+        with write_hdf5(scratch) as file:
             store = TraceStore(file)
-            rows = _join_rows(earlier.rows, batch.row_table(_stream(batch, tracer, store, progress)), batch)
+            rows = _join_rows(earlier.rows, batch.row_table(_stream(batch, tracer, store, file, progress)), batch)
             provenance = _provenance(batch, earlier.provenance["steps"])
             matrix = judge(rows, _measure(store, recipe, tracer, batch.jobs), recipe, provenance)
             write_matrix(file, matrix)
@@ -149,11 +149,14 @@ def _append(batch: Batch, path: Path, like: PathLike | Recipe | None, progress: 
 
 
 @stage("stream")
-def _stream(batch: Batch, tracer: Tracer, store: TraceStore, progress: Progress | None) -> list[dict[str, Any]]:
+def _stream(
+    batch: Batch, tracer: Tracer, store: TraceStore, file: Hdf5Writer, progress: Progress | None
+) -> list[dict[str, Any]]:
     records = []
     for block in batch.stream(tracer, progress):
         with stage("append"):
             store.append(block)
+        file.check()
         records += block.records
     return records
 

@@ -1,13 +1,14 @@
 """One raw spectrum to one processed trace: resample, calibrate, smooth, remove the baseline, scale."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
 
-from msengine_kernels.clipping import count_at, granularity, longest_straight_run
+from msengine_kernels.clipping import count_at_ceiling, granularity
 from msengine_kernels.jit import Array
-from msengine_kernels.normalise import total_ion_current
 from msengine_kernels.resample import resample, running_area
+from msengine_kernels.trace import aligned_cells, finish_trace
 
 from ..errors import BadSpectrum
 from ..readers.spectrum import Spectrum
@@ -32,7 +33,7 @@ class Trace:
     cells: Array
     baseline: Array
     noise: Array
-    white_floor: Array | float
+    white_floor: Array
     scale: float
     peaks: Array  # rows of m/z, height and S/N
     clear_mz: Array  # where its curvature peaks clearly
@@ -47,12 +48,12 @@ def check_coverage(spectrum: Spectrum, mz_range: tuple[float, float]) -> None:
         raise BadSpectrum(f"truncated: it covers m/z {first:.0f} to {last:.0f}, not {low:.0f} to {high:.0f}")
 
 
-def check_not_flat(intensity: Array) -> tuple[float, float]:
-    """Returns the least and the greatest intensity."""
-    bottom, top = (float(intensity.min()), float(intensity.max())) if len(intensity) else (0.0, 0.0)
-    if top == bottom:
+def check_not_flat(intensity: Array) -> tuple[int, int]:
+    """Returns how many pairs of neighbours are at the ceiling, and where the first is."""
+    pairs, first = count_at_ceiling(intensity, _CEILING_SHARE)
+    if pairs < 0:
         raise BadSpectrum("flat: its intensity never changes")
-    return bottom, top
+    return pairs, first
 
 
 class Tracer:
@@ -61,7 +62,8 @@ class Tracer:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe, self.settings = recipe, recipe.settings
         self.grid = Grid(recipe.range, recipe.peak_width)
-        self._edge_times = np.sqrt(self.grid.edges)
+        self._edge_times, self._no_floor = np.sqrt(self.grid.edges), np.zeros(len(self.grid), np.float32)
+        self._middle = float(self.grid.mz[len(self.grid) // 2])
         self.reference = Targets(recipe.reference_mz, self.grid, self.settings.max_shift_ppm)
         internal = () if recipe.plate_calibration else self.settings.calibrants
         self.calibrants = Targets(internal, self.grid, self.settings.max_shift_ppm)
@@ -70,13 +72,13 @@ class Tracer:
         """Its peaks on its own, uncalibrated axis."""
         return self._locate(spectrum, running_area(spectrum.mz, spectrum.intensity), self._white_floor(spectrum))
 
-    def _locate(self, spectrum: Spectrum, area: Array, white_floor: Array | float) -> Located:
+    def _locate(self, spectrum: Spectrum, area: Array, white_floor: Array) -> Located:
         return locate_peaks(resample(spectrum.mz, spectrum.intensity, area, self.grid.edges), self.grid, white_floor)
 
-    def _white_floor(self, spectrum: Spectrum) -> Array | float:
+    def _white_floor(self, spectrum: Spectrum) -> Array:
         """The least noise of a cell, where the intensities come in coarse steps."""
         if not (step := granularity(spectrum.intensity)):
-            return 0.0
+            return self._no_floor
         points = np.diff(np.interp(self.grid.edges, spectrum.mz, np.arange(len(spectrum.mz))))
         return (0.5 * step / np.sqrt(np.maximum(points, 1))).astype(np.float32)
 
@@ -87,43 +89,40 @@ class Tracer:
         white_floor = self._white_floor(spectrum)
         located = self._locate(spectrum, area, white_floor)
         warp, calibrants = self._calibrate(located, figures)
-        edges = warp.observed_from_root(self._edge_times)
-        if not (edges[1:] > edges[:-1]).all():
+        cells, start, stop, dead = aligned_cells(
+            spectrum.mz, spectrum.intensity, area, self._edge_times, warp.a, warp.b, warp.c
+        )
+        if stop <= start:
             raise BadSpectrum("uncalibratable: its peaks fit no rising mass axis")
-        cells = resample(spectrum.mz, spectrum.intensity, area, edges)
         smoothed = self._smooth(cells)
         # Denoising leaves no noise to measure between the peaks, though what it took is still uncertain.
         noise = methods.noise_level(cells if self.settings.smoothing == "wavelet" else smoothed)
-        noise = np.maximum(noise, 0.5 * white_floor)  # smoothing about halves it
+        if white_floor is not self._no_floor:
+            noise = np.maximum(noise, 0.5 * white_floor)  # smoothing about halves it
         half_window = round(self.settings.baseline_widths * CELLS_PER_WIDTH)
         baseline = methods.baseline(smoothed, self.settings.baseline, half_window, noise=noise)
-        values = smoothed - baseline
-        current = total_ion_current(values, self.grid.cell_da)
+        span = (self.recipe.range[1] - self.recipe.range[0]) * float(self.settings.normalisation != "none")
+        picking = float(self.settings.snr), CELLS_PER_WIDTH // 2, self.grid.mz, self.grid.cell_da
+        values, peaks, scale, current, noise_area = finish_trace(
+            smoothed, baseline, noise, span, (start, stop), *picking
+        )
         if not current > 0:
             raise BadSpectrum("noise only: nothing rises above its baseline")
-        # The mean intensity over the range becomes 1.
-        scale = 1.0 if self.settings.normalisation == "none" else current / float(np.ptp(self.recipe.range))
-        found = methods.pick_peaks(values, noise, CELLS_PER_WIDTH // 2, self.settings.snr)
-        peaks = np.array([self.grid.mz_at(found.position), found.height / scale, found.snr])
-        values /= np.float32(scale)
-        covered = slice(np.searchsorted(edges[1:], spectrum.mz[0]), np.searchsorted(edges, spectrum.mz[-1]))
-        values[: covered.start] = values[covered.stop :] = np.nan
         clear = warp.corrected(located.mz[located.snr >= CLEAR_SNR])
         figures |= {
             "tic": current,
-            "noise": total_ion_current(noise, self.grid.cell_da) / current,
+            "noise": noise_area / current,
             "clear_peaks": len(clear),
-            "peaks": len(found.snr),
-            "dead_widths": longest_straight_run(cells[covered]) / CELLS_PER_WIDTH,
+            "peaks": peaks.shape[1],
+            "dead_widths": dead / CELLS_PER_WIDTH,
         }
         return Trace(values, cells, baseline, noise, white_floor, scale, peaks, clear, warp, calibrants, figures)
 
     def _clipped_widths(self, spectrum: Spectrum) -> float:
         """For how many peak widths the trace sits at its own ceiling."""
-        start, stop = np.searchsorted(spectrum.mz, self.recipe.range)
+        start, stop = (bisect_left(spectrum.mz, end) for end in self.recipe.range)
         mz, intensity = spectrum.mz[start:stop], spectrum.intensity[start:stop]
-        bottom, top = check_not_flat(intensity)
-        pairs, first = count_at(intensity, top - _CEILING_SHARE * (top - bottom))
+        pairs, first = check_not_flat(intensity)
         # Two or three equal points at an apex are rounding, however coarse the sampling.
         return float(pairs * (mz[first + 1] - mz[first]) / self.grid.width_da(mz[first])) if pairs > 2 else 0.0
 
@@ -131,11 +130,10 @@ class Tracer:
         if not (len(self.reference) or len(self.calibrants)):
             return Warp(), None
         fit = self.reference.fit(peaks) if len(self.reference) else self.calibrants.fit_few(peaks)
-        middle = float(self.grid.mz[len(self.grid) // 2])
         matched = fit.residual_ppm[~np.isnan(fit.residual_ppm)]
         figures |= {
             "matched": len(matched),
-            "shift_ppm": float(1e6 * (fit.warp.observed(middle) / middle - 1)),
+            "shift_ppm": float(1e6 * (fit.warp.observed(self._middle) / self._middle - 1)),
             "residual_ppm": float(np.sqrt(matched @ matched / len(matched))) if len(matched) else np.nan,
         }
         if not len(self.reference):

@@ -1,0 +1,27 @@
+"""Checks on a raw spectrum's numbers."""
+
+import numpy as np
+
+from .jit import Array, kernel
+
+
+@kernel
+def axis_faults(mz: Array, intensity: Array) -> tuple[int, int]:
+    """How many intensities are not finite, and how often m/z fails to rise."""
+    broken = stalls = 0
+    following = mz[1:]
+    for i in range(len(intensity)):
+        broken += not abs(intensity[i]) < np.float32(np.inf)
+    for i in range(len(following)):
+        stalls += not following[i] > mz[i]
+    return broken, stalls
+
+
+@kernel
+def is_irregular(mz: Array) -> bool:
+    """A detector's spacing changes slowly, even after rounding; the gaps between peaks do not."""
+    places = uneven = 0
+    for i in range(0, len(mz) - 8, (len(mz) - 8) // 64):
+        places += 1
+        uneven += abs(mz[i] + mz[i + 8] - 2 * mz[i + 4]) > 0.13 * (mz[i + 8] - mz[i])
+    return 3 * uneven > places

@@ -1,0 +1,59 @@
+"""Writing HDF5 so that a full disk is an ordinary error. Told of a failed write, the library crashes on closing."""
+
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import h5py
+
+
+class _Sink(io.FileIO):
+    """Keeps the first failure to itself, and from then on writes nothing."""
+
+    failure: OSError | None = None
+
+    def _attempt(self, action: Callable[[], Any]) -> None:
+        try:
+            if self.failure is None:
+                action()
+        except OSError as error:
+            self.failure = error
+
+    def write(self, data: Any) -> int:
+        def write_all() -> None:
+            rest = memoryview(data)
+            while len(rest):
+                rest = rest[io.FileIO.write(self, rest) :]
+
+        self._attempt(write_all)
+        return len(data)
+
+    def truncate(self, size: int | None = None) -> int:
+        self._attempt(lambda: io.FileIO.truncate(self, size))
+        return size or 0
+
+
+class Hdf5Writer(h5py.File):
+    def __init__(self, sink: _Sink, mode: str) -> None:
+        super().__init__(sink, mode)
+        self._sink = sink
+
+    def check(self) -> None:
+        """Raise a failed write now, rather than on closing."""
+        if self._sink.failure:
+            raise self._sink.failure
+
+
+@contextmanager
+def write_hdf5(path: Path) -> Iterator[Hdf5Writer]:
+    """Create the file, or add to it if it exists."""
+    mode = "r+" if path.exists() else "w"
+    with _Sink(path, mode[0] + "+") as sink:
+        try:
+            with Hdf5Writer(sink, mode) as file:
+                yield file
+        finally:
+            if sink.failure:
+                raise sink.failure
