@@ -29,6 +29,7 @@ from .validation.resampling import Resampling, shuffled_rounds
 from .version import __version__
 
 _USEFUL_FROM = 0.56  # a lower C or AUC is near chance, however sure we are of it
+_WILD_FROM, _WILD_SHARE = 20, 0.7
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,10 @@ def assess(
     summary = {"model": name, "store": training.store, "features": names[table["selected"]].tolist(), **record}
     summary |= {"confounding": confounded, "left_out": cohort.left_out, "features_left_out": unused}
     summary |= {"candidates": table[["feature", "z", "p", "q"]].dropna().nsmallest(10, "p").to_dict("records")}
-    summary["notes"], signature = training.notes + _notes(unused, trained, resampling, validated) + warnings, None
+    summary["notes"], signature = (
+        training.notes + _notes(unused, trained, resampling, validated) + _wild_values(training) + warnings,
+        None,
+    )
     if summary["features"]:
         shrinkage = validated.shrinkage
         signature = freeze(name, trained.score, data, names, cohort, shrinkage, record, training.reference, costs)
@@ -150,6 +154,18 @@ def _notes(unused: dict[str, list[str]], trained: Trained, asked: Resampling, va
             "outcomes were not shuffled, since chance matters little in so large a cohort; --shuffles N does it"
         )
     return notes
+
+
+def _wild_values(training: TrainingSet) -> list[str]:
+    data, wild = training.data, []
+    for name, values in zip(training.names, data.features if len(data.units) >= _WILD_FROM else (), strict=False):
+        seen = np.flatnonzero(~np.isnan(values))
+        squares = (values[seen] - values[seen].sum() / max(len(seen), 1)) ** 2
+        if len(seen) >= _WILD_FROM and squares.max() > _WILD_SHARE * squares.sum():
+            sample = training.cohort.matrix.rows["sample"][data.first_samples[seen[squares.argmax()]]]
+            wild.append(f"{name} in {sample}")
+    cause = f"one sample makes over {_WILD_SHARE:.0%} of a feature's variance, which can hide a marker"
+    return [f"{cause}: {listing(wild, 4)}"] * bool(wild)
 
 
 def _unused_features(tests: Columns, names: Array, by_test: bool) -> dict[str, list[str]]:

@@ -12,6 +12,7 @@ from .cohort import read_samples, reference_rows, rows_where, sample_column
 from .covariates import Names, spelled_alike, split_names
 from .errors import InputError
 from .models.catalogue import SELECTING, ModelChoice, check_outcome
+from .models.multivariable import MultivariableModel
 from .models.named_features import FeatureNames
 from .outcomes import Label, Outcome
 from .output import PathLike
@@ -85,9 +86,12 @@ def compare(
         for choice in choices:
             check_outcome(choice.name, training.is_survival)
         metric, which = "c_index" if training.is_survival else "auc", {"contrast": name}
-        for choice in choices:
-            validated = cross_validate(choice.build(training.optional, seed), training.data, plan, jobs)
-            which["model"], each = choice.name, [fold for one in validated.rounds for fold in one.folds]
+        methods = {choice.name: choice.build(training.optional, seed) for choice in choices}
+        if len(training.data.covariates):
+            methods["covariates alone"] = MultivariableModel(None)
+        for model, method in methods.items():
+            validated = cross_validate(method, training.data, plan, jobs)
+            which["model"], each = model, [fold for one in validated.rounds for fold in one.folds]
             table = pd.DataFrame({**which, "split": range(1, len(each) + 1), metric: [fold.accuracy for fold in each]})
             splits.append(table.assign(variables=[len(fold.chosen) for fold in each]))
             rows.append(

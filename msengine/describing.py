@@ -25,7 +25,7 @@ def info(source: PathLike | FeatureMatrix | Signature) -> dict[str, Any]:
         "model": signature.model,
         "description": signature.description,
         "features": signature.features,
-        "terms": [{"term": term.label, "weight": term.weight} for term in signature.terms],
+        "terms": [{"term": term.label, "weight": term.weight, "kind": term.kind} for term in signature.terms],
         "cutoff": signature.cutoff,
         "link": link and {k: v for k, v in msgspec.to_builtins(link).items() if not isinstance(v, tuple | list)},
         "scale_id": signature.scale_id,

@@ -76,7 +76,7 @@ def test_boosting_equals_mboost_and_stabs(run):
 @pytest.mark.parametrize(("steps", "slopes"), [(1, [0.031476983, 0]), (100, [0.327212112, 0.192287459])])
 def test_the_glmboost_check(steps, slopes):
     found = Booster(candidates_of(X, Response(Y)), False).run(np.ones((1, 10)), steps)[1]
-    assert found[0, 1:] == pytest.approx(slopes, abs=1e-9)
+    assert found[0, 1:] / np.ptp(X, axis=0) == pytest.approx(slopes, abs=1e-9)
 
 
 def test_the_gamboost_check():

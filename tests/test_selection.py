@@ -230,3 +230,54 @@ def test_the_nine_proteins_in_cptac(shared):
     everything, higher, clearly_higher = summary["random_panels"]
     assert everything["features"] == 5577  # those with at most 20% missing
     assert everything["p"] < 0.004 < 0.05 < higher["p"] < clearly_higher["p"]
+
+
+def one_marker(seed, people, cases, features, effect):
+    values, case = np.random.default_rng(seed).normal(size=(people, features)), (np.arange(people) < cases) * 1.0
+    values[:, 0] += effect * case
+    return matrix_of(values, case=case)
+
+
+def test_a_rare_forced_category_gives_no_certainty():
+    matrix = one_marker(2, 60, 20, 8, 1.5)
+    matrix.rows["site"] = ["rare", *["a", "b"] * 29, "other"]
+    terms = msengine.fit("lasso", matrix, CASE, covariates="site", resampling=QUICK).signature.terms
+    assert max(abs(term.weight / term.scale) for term in terms) < 7
+
+
+def test_one_wild_value_is_named_and_does_not_flatten_the_risks():
+    matrix = one_marker(0, 100, 40, 8, 2.5)
+    matrix.values[50, 0] = 30
+    summary = msengine.fit("sum", matrix, CASE, resampling=QUICK).summary
+    assert summary["shrinkage"] > 0.5
+    assert any("f0 in s50" in note for note in summary["notes"])
+
+
+@pytest.mark.parametrize("seed", [8, 9, 10])
+def test_the_screen_keeps_the_best_marker_of_a_small_cohort(seed):
+    assert "f0" in msengine.select("lasso", one_marker(seed, 34, 8, 30, 4), CASE, refit=False).summary["features"]
+
+
+def test_rounding_selects_nothing():
+    matrix = one_marker(0, 60, 30, 5, 0)
+    matrix.values[:, 0], matrix.rows["patient"] = 0.1, np.r_[np.arange(30) // 3, 30:60].astype(str)
+    assert "f0" not in msengine.fit("lasso", matrix, CASE, resampling=QUICK).summary["features"]
+    twins = one_marker(0, 40, 14, 8, 2)
+    twins.values[:, 1] = twins.values[:, 0]
+    assert min(abs(term.weight) for term in msengine.fit("lasso", twins, CASE, resampling=QUICK).signature.terms) > 1e-9
+
+
+@pytest.mark.parametrize("estimator", [msengine.GLMBoost, msengine.Lasso])
+def test_units_do_not_matter(estimator):
+    matrix = one_marker(0, 40, 14, 8, 2)
+    plain, odd = (
+        estimator(cv_repeats=0).fit(values, matrix.rows["case"]).compound_score(values)
+        for values in (matrix.values, matrix.values * np.geomspace(1e-12, 1e12, 8))
+    )
+    np.testing.assert_allclose(plain, odd, atol=1e-4)
+
+
+def test_a_fold_with_few_candidates_does_not_stop_a_selection():
+    matrix = one_marker(0, 40, 14, 4, 2)
+    matrix.values[:8, 1:] = np.nan
+    assert msengine.select("adaptive-lasso", matrix, CASE, refit=True, resampling=QUICK).summary["features"] == ["f0"]

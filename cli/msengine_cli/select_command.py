@@ -119,4 +119,4 @@ def select(
         result.write_report(page, force)
     report(result.summary, select_lines(result.summary), result.summary["notes"], as_json, output, written, page)
     if signature and not written:
-        raise msengine.InputError("no feature is stable, so no signature was written")
+        raise msengine.InputError("no measured feature is stable, so no signature was written")

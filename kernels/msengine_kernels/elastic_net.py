@@ -77,7 +77,7 @@ def _descend(
             if not (beta[j] or (everything and working[j])):
                 continue
             slope = _dot(design[j], residual)
-            if beta[j] == 0 and abs(slope) <= strength * lasso[j]:
+            if beta[j] == 0 and abs(slope) <= strength * lasso[j] * (1 + 1e-9):  # rounding lets no twin in
                 continue
             if squares[j] < 0:
                 mean[j], squares[j] = _mean_and_squares(design[j], curvature, total)
@@ -140,6 +140,13 @@ def _solve(
 
 
 @kernel
+def _set_priors(factor: Array, variance: Array, precision: float, ridge: Array) -> None:
+    for j in range(len(factor)):
+        if factor[j] == 0:
+            ridge[j] = precision * variance[j]
+
+
+@kernel
 def fit_draws(
     design: Array,
     event: Array,
@@ -147,6 +154,7 @@ def fit_draws(
     weights: Array,
     factors: Array,
     alpha: float,
+    prior: float,
     lambdas: Array,
     betas: Array,
     most: int,
@@ -157,7 +165,8 @@ def fit_draws(
 
     The penalty is glmnet's, on variables standardised under the draw's row weights. `weights` and the
     penalty `factors` have a row a draw, or one for all. If `held_out` has a row a draw, it receives at each
-    lambda the loss of the rows that the draw left out.
+    lambda the loss of the rows that the draw left out. Variables without a penalty have a normal `prior` of this
+    precision.
 
     With `most` above zero, `lambdas` are shares of the least lambda that keeps every penalised variable
     out, which is returned, and the path stops before more than `most` of them have entered.
@@ -186,6 +195,7 @@ def fit_draws(
             _predict(design, beta, rows[0])
             loss = working_response(rows[0], event, time, weight, rows[1], rows[2])
         if most:
+            _set_priors(factor, variance, prior / 1e30, ridge)
             loss = _solve(design, event, time, weight, rows, columns, working, beta, 1e30, loss, close)
             tops[draw] = 0.0
             for j in range(k):
@@ -197,6 +207,7 @@ def fit_draws(
             for j in range(k):  # the strong rule, with a fixed margin
                 working[j] = lasso[j] < np.inf and (beta[j] != 0 or abs(gradient[j]) >= 0.9 * strength * lasso[j])
                 kept[j] = beta[j]
+            _set_priors(factor, variance, prior / max(strength, 1e-100), ridge)
             loss = _solve(design, event, time, weight, rows, columns, working, beta, strength, loss, close)
             if len(held_out):
                 held_out[draw, step] = working_response(rows[0], event, time, everyone, rows[3], rows[4]) - loss

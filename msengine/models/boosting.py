@@ -33,6 +33,8 @@ class Booster:
             raise InputError(f"gamboost takes {_MOST_SPLINE_CELLS:,} values; keep fewer features, as with --top")
         self.linear = np.ones((values.shape[1], len(values) + 1))
         np.subtract(values.T, values.mean(axis=1), out=self.linear[:, 1:])
+        self.scale = np.ptp(values, axis=1)  # changes no choice, but keeps any unit clear of the kernel's limits
+        self.linear[:, 1:] /= self.scale
         self.curved = np.flatnonzero(~forced & can_bend(values)) if splines else np.empty(0, np.intp)
         bent = values[self.curved]
         self.low, self.high = bent.min(axis=1, keepdims=True), bent.max(axis=1, keepdims=True)
@@ -70,7 +72,7 @@ class Booster:
             int(self.curved[s]): Spline(self.low[s].item(), self.high[s].item(), tuple((2 * curves[s]).tolist()))
             for s in np.flatnonzero(picks[len(slopes) :])
         }
-        return self.candidates.score(self.start + 2 * slopes[1:], splines)
+        return self.candidates.score(self.start + 2 * slopes[1:] / self.scale, splines)
 
 
 @dataclass(frozen=True)

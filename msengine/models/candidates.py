@@ -47,7 +47,9 @@ class Candidates:
             part = source[block].take(units, axis=1)
             missing, median = np.isnan(part), median_level(part)
             np.copyto(part, median[:, None], where=missing)
-            usable = ~too_sparse(len(units) - missing.sum(axis=1), len(units)) & (np.ptp(part, axis=1) > 0)
+            usable = ~too_sparse(len(units) - missing.sum(axis=1), len(units)) & (
+                np.ptp(part, axis=1) > 1e-12 * np.abs(median)
+            )
             here = slice(count, count := count + int(usable.sum()))
             values[here], fill[here], columns[here] = part[usable], median[usable], block[usable] + offset
         covariate = columns[:count] - len(data.features)

@@ -1,6 +1,7 @@
 """The models of `fit` and `compare` by name, with the options that each takes."""
 
 from dataclasses import asdict, dataclass
+from numbers import Integral
 from typing import Any
 
 from ..errors import InputError, listing
@@ -80,8 +81,11 @@ class ModelChoice:
             if getattr(self, option) != getattr(ModelChoice, option) and option not in _OWN_OPTIONS[self.name]:
                 takers = listing(name for name, options in _OWN_OPTIONS.items() if option in options)
                 raise InputError(f"--{option} applies only to {takers}")
-        if any(count is not None and not 1 <= count <= 100_000 for count in (self.steps, self.search)):
-            raise InputError("steps and search must be from 1 to 100,000")
+        if any(
+            count is not None and not (isinstance(count, Integral) and 1 <= int(count) <= 100_000)
+            for count in (self.steps, self.search)
+        ):
+            raise InputError("steps and search must be whole numbers from 1 to 100,000")
 
     @property
     def selection(self) -> Selection:

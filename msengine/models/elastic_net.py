@@ -9,6 +9,7 @@ from msengine_kernels.elastic_net import fit_draws
 from msengine_kernels.jit import Array
 
 from ..parallel import thread_map, worker_count
+from ..stats.regression import WEAK_PRIOR, fit_regression
 from .candidates import Candidates
 from .linear_score import LinearScore
 
@@ -29,6 +30,9 @@ class Net:
             self.design[part] = centred / self.scale[part, None]
         self.event, self.time = response.event * 1.0, np.empty(0) if response.time is None else response.time
         self.everyone = np.ones((1, len(response)))
+        forced = candidates.values[candidates.forced]
+        # A rare category of a forced covariate would otherwise get an infinite coefficient.
+        self.prior = WEAK_PRIOR if len(forced) and not fit_regression(forced.T, response).finite.all() else 0.0
         self.null = np.zeros(len(self.design) + 1)
         self.null[-1] = 0.0 if len(self.time) else np.log(self.event.sum() / (1 - self.event).sum())
 
@@ -63,7 +67,7 @@ class Net:
         betas, path = np.empty((max(len(weights), len(factors)), len(self.null))), np.array(lambdas, np.float64)
         betas[:] = self.null if start is None else start
         losses, data = np.empty((len(betas) * held_out, len(path))), (self.design, self.event, self.time)
-        tops = fit_draws(*data, weights, factors, float(alpha), path, betas, most, losses, self.tolerance)
+        tops = fit_draws(*data, weights, factors, float(alpha), self.prior, path, betas, most, losses, self.tolerance)
         return betas, losses, tops
 
     def shares(self, people: float) -> Array:

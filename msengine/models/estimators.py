@@ -1,11 +1,12 @@
 """The models as scikit-learn estimators: thin wrappers over what `fit` runs."""
 
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import type_of_target
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from msengine_kernels.jit import Array
 
@@ -18,14 +19,14 @@ from ..validation.resampling import MIN_PER_CLASS, Resampling, smallest_class
 from . import risk
 from .catalogue import ModelChoice
 from .links import choose_cutoff, fit_link
-from .selection import Model
 
 
 class _Estimator(BaseEstimator):
     """After `fit`: `selected_` (column numbers), `weights_`, `cutoff_` and `link_`.
 
     If no feature is selected, every score is 0. `cv_repeats` rounds of cross-validation find how far to shrink
-    the risks; with 0, which is enough for ranking, they are not shrunk.
+    the risks; with 0, which is enough for ranking, they are not shrunk. With under three patients in a class, every
+    risk is the prevalence.
     """
 
     cv_repeats: int
@@ -37,13 +38,18 @@ class _Estimator(BaseEstimator):
         tags.input_tags.allow_nan, tags.target_tags.required = True, True
         return tags
 
-    def _fit(self, model: Model, values: Array, response: Response, groups: Any) -> Self:
+    def _fit(self, choice: ModelChoice, values: Array, response: Response, groups: Any) -> Self:
+        if groups is not None and len(groups) != len(values):
+            raise InputError(f"groups has {len(groups)} entries, and X has {len(values)} rows")
         data = Dataset.of(values, response, None if groups is None else np.asarray(groups))
+        state = self.random_state
+        seed = int(state if isinstance(state, Integral) else check_random_state(state).randint(2**31))
+        model = choice.build(seed=seed)
         self._score = model.train(data, data.units).score
         self.selected_, self.weights_ = self._score.columns, self._score.weight
         shrinkage = 0.0 if self.cv_repeats else 1.0
         if self.cv_repeats and smallest_class(data) >= MIN_PER_CLASS:
-            plan = Resampling(repeats=self.cv_repeats, seed=self.random_state)
+            plan = Resampling(repeats=self.cv_repeats, seed=seed)
             shrinkage = cross_validate(model, data, plan, jobs=1).shrinkage
         scores = self._score(values)
         self.cutoff_, self.link_ = choose_cutoff(scores, response), fit_link(scores, response, shrinkage)
@@ -81,7 +87,7 @@ class CompoundCox(_Estimator):
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         values = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan")
-        model = ModelChoice("cox", True, None if self.top else self.fdr, self.top, self.scale, self.wald).build()
+        model = ModelChoice("cox", True, None if self.top else self.fdr, self.top, self.scale, self.wald)
         return self._fit(model, values, _survival(y, len(values)), groups)
 
     def predict(self, X: Any) -> Array:
@@ -117,7 +123,7 @@ class _Classifier(ClassifierMixin, _Estimator):
         self.classes_, case = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError("y holds only one class")
-        return self._fit(self._choice().build(seed=self.random_state), values, Response(case == 1), groups)
+        return self._fit(self._choice(), values, Response(case == 1), groups)
 
     def decision_function(self, X: Any) -> Array:
         """The score less the cut-off."""

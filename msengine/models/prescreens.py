@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betaln
 
 from msengine_kernels.jit import Array
 from msengine_kernels.status import SEPARATING
@@ -15,6 +14,8 @@ from ..stats.multiple_testing import storey
 from ..stats.paired import find_pairs, pair_differences, paired_t
 from ..stats.univariate import compare_groups, regress_features, t_p_values, usual_tests
 from .selection import Selection
+
+_WALD_FROM = 50  # patients in the smaller class
 
 
 @dataclass(frozen=True)
@@ -29,18 +30,22 @@ class RankedScreen:
 
 @dataclass(frozen=True)
 class ThresholdScreen:
-    """Those whose regression has a p-value under a threshold."""
+    """Those whose regression has a p-value under a threshold.
+
+    The Wald test fails for the strongest markers of a small cohort, so there Wilcoxon's can pass them too.
+    """
 
     threshold: float
 
     def __call__(self, data: Dataset, units: Array) -> Array:
-        tests = regress_features(data, units)
-        if data.unit_response.time is None:
-            # Perfect separation has no Wald test, but an exact one: two of all the ways to place the cases.
-            cases = tests["n"] * data.unit_response.event[units].mean()
-            exact = 2 * (tests["n"] + 1) * np.exp(betaln(cases + 1, tests["n"] - cases + 1))
-            tests["p"] = np.where((tests["status"] == SEPARATING) & (not len(data.covariates)), exact, tests["p"])
-        return np.flatnonzero(tests["p"] < self.threshold)
+        tests, case = regress_features(data, units), data.unit_response.event
+        passed, fewest = tests["p"] < self.threshold, min(case[units].sum(), (~case[units]).sum())
+        if data.unit_response.time is not None or len(data.covariates):
+            passed |= tests["status"] == SEPARATING
+        elif fewest < _WALD_FROM or (tests["status"] == SEPARATING).any():
+            ranked = compare_groups(data.features, data.order, units, case)
+            passed |= (ranked["p"] < self.threshold) | (ranked["status"] == SEPARATING)
+        return np.flatnonzero(passed)
 
 
 @dataclass(frozen=True)

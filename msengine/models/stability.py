@@ -1,7 +1,7 @@
 """Stability selection: a selector is run on many draws, and what it picks often is kept."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from .refit import Refit
 SELECTORS = ("lasso", "adaptive-lasso", "elastic-net", "glmboost", "gamboost")
 SUBSAMPLE_SHARE = 0.75
 DRAWS_IN_FOLDS = 200
+_FEWEST_CANDIDATES = 2
 _PENALTIES_PER_TASK, _CELLS_PER_TASK = 500, 200_000
 
 
@@ -53,6 +54,7 @@ class Stability:
     weakness: float = 0.5
     rule: str = "min"
     steps: int = MOST_STEPS
+    settled: ErrorControl | None = None
 
     def __post_init__(self) -> None:
         if min(self.draws, self.steps) < 2 or not (0 < self.alpha <= 1 and 0 < self.weakness <= 1):
@@ -80,10 +82,18 @@ class Stability:
         """As cross-validation repeats it: with the same q and cut-off, and with no more draws than settle a share."""
         if self.scheme != "pairs":
             return replace(self, draws=min(self.draws, DRAWS_IN_FOLDS))
-        return replace(self, q=found["q"], cutoff=found["cutoff"], pfer=None, unimodal=False) if "q" in found else self
+        return (
+            replace(self, settled=ErrorControl(*(found[f.name] for f in fields(ErrorControl))))
+            if "q" in found
+            else self
+        )
 
     def _control(self, p: int) -> ErrorControl:
         """The pancreas paper's q and PFER stand in for what is not given, q being less among few candidates."""
+        if self.settled:
+            return self.settled
+        if p < _FEWEST_CANDIDATES:
+            raise InputError(f"complementary pairs need {_FEWEST_CANDIDATES} candidates or more, and there are {p}")
         q, pfer = self.q, self.pfer
         usual_q, usual_pfer = (20, 4.0) if self.selector == "gamboost" else (10, 2.0)
         if pfer is None and None in (q, self.cutoff):

@@ -26,7 +26,7 @@ def _screen_text(model: str, settings: dict[str, Any], is_label: bool) -> str:
     return f" were tested by {test}, and {rule} were kept"
 
 
-def _stability_text(settings: dict[str, Any], found: dict[str, Any]) -> str:
+def _stability_text(settings: dict[str, Any], found: dict[str, Any], clinical: str) -> str:
     if "cutoff" not in found:
         return "None passed, so the selection was not run"
     name, draws = settings["selector"], settings["draws"]
@@ -45,13 +45,19 @@ def _stability_text(settings: dict[str, Any], found: dict[str, Any]) -> str:
             how += "{draws:,} times with random penalty factors (alpha {alpha:g}, weakness {weakness:g})".format(
                 **settings
             )
-    return f"The {name} was run {how}. Those chosen in {found['cutoff']:.0%} of the fits were refitted by regression"
+    return (
+        f"The {name} was run {how}{clinical}. Those chosen in {found['cutoff']:.0%} of the fits were refitted by "
+        "regression"
+    )
 
 
 def _score_text(model: str, settings: dict[str, Any], found: dict[str, Any]) -> str:
     scaled, adjusted = "unscaled" if settings.get("scale") == "none" else "standardised", bool(settings["covariates"])
+    forced = [name for name in settings["covariates"] if name not in settings["candidates"]]
+    clinical = f", with {', '.join(forced)} forced in" * bool(forced)
+    clinical += f", with {', '.join(settings['candidates'])} among the candidates" * bool(settings["candidates"])
     if "selector" in settings:
-        return _stability_text(settings, found)
+        return _stability_text(settings, found, clinical)
     if model == "cox":
         wald = "z" if settings["wald"] == "z" else "chi-square"
         return f"The score is the sum of the {scaled} features, each weighted by its signed Wald {wald}"
@@ -69,9 +75,6 @@ def _score_text(model: str, settings: dict[str, Any], found: dict[str, Any]) -> 
         signs = "with the sign of its training difference" if settings["signs"] == "learned" else "with a plus sign"
         searched = f", over the sub-panel of at most {settings['search']} with the best training AUC"
         return f"The score is the sum of the {scaled} features, each {signs}{searched * bool(settings['search'])}"
-    forced = [name for name in settings["covariates"] if name not in settings["candidates"]]
-    clinical = f", with {', '.join(forced)} forced in" * bool(forced)
-    clinical += f", with {', '.join(settings['candidates'])} among the candidates" * bool(settings["candidates"])
     if "boost" in model:
         tuned = "" if settings["steps"] else ", a number chosen on 25 bootstrap samples"
         learners = "centred linear and P-spline" if model == "gamboost" else "centred linear"

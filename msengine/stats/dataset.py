@@ -33,7 +33,12 @@ class Dataset:
         first, count = np.unique(unit, return_index=True)[1], values.shape[1]
         if covariates is not None and covariates.size:
             values = np.hstack([values, covariates])
-        means = np.array((values if len(first) == len(unit) else group_means(values, unit)).T, np.float64, order="C")
+        means = values
+        if len(first) < len(unit):
+            # About each unit's first value, so that equal values keep it: rounding would betray their number.
+            level = np.nan_to_num(values[first])
+            means = group_means(values - level[unit], unit) + level
+        means = np.array(means.T, np.float64, order="C")
         return cls(values, unit, patient[first], response.take(first), means[:count], means[count:])
 
     @cached_property

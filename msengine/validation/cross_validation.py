@@ -83,7 +83,9 @@ class _Procedure:
             return fold
         seen = np.isin(data.unit_of_sample, units)
         training = scores[seen], response.take(seen)
-        predicted = risk_slope(*training) * (fold.scores - scores[seen].mean())
+        # As in scoring, a risk is not extrapolated: one wild value would otherwise set the calibration slope.
+        held = fold.scores.clip(training[0].min(), training[0].max())
+        predicted = risk_slope(*training) * (held - training[0].mean())
         return replace(fold, predicted=predicted, high=fold.scores > choose_cutoff(*training, self.costs))
 
     def round(self, data: Dataset, folds: list[Fold]) -> Round:
