@@ -15,7 +15,8 @@ from .readers.measurements import power_of
 from .signature import Assay, Signature
 
 _WHAT_TO_DO = (
-    "Bridge it to the training store with `msengine bridge`, or give --comparable if both were normalised together"
+    "Bridge it to the training store with `msengine bridge`, and use the bridged store; or give --comparable if it "
+    "is a part of the training run, or was normalised together with it"
 )
 
 
@@ -65,7 +66,7 @@ def adapt(signature: Signature, matrices: Sequence[FeatureMatrix], comparable: b
             )
         caveats.append("unbridged run")
         notes.append(
-            "this NPX run is unbridged: it is not the training run, so its scores only rank its own samples, and "
+            "this NPX run is unbridged: it is not the whole training run, so its scores only rank its own samples, and "
             f"there is no group, risk, percentile or calibration. {_WHAT_TO_DO}"
         )
         # Each assay is shifted by an unknown amount, so the training values neither vet a sample nor fill it in.

@@ -11,6 +11,7 @@ from .cohort import read_covariates, sample_column
 from .errors import InputError, listing
 from .matrix import FeatureMatrix, is_npx
 from .outcomes import fold, folded_text, numeric_column
+from .readers.olink.tables import SAMPLE_FAILED
 from .signature import Signature
 from .spectra.methods import median_level
 
@@ -35,9 +36,14 @@ def apply_signature(signature: Signature, source: FeatureMatrix, samples: Featur
     # Where spectra have passed QC, a far value is a strong signal. In a table it may be another unit.
     unfamiliar = _unfamiliar(signature, values) if source.level != "spectrum" else np.full(len(values), "")
     other_run = is_npx(samples.scale_id, samples.recipe) and signature.scale_id not in (None, samples.scale_id)
+    failed = _failed_qc(signature, samples) & ~missing[:, measured]
+    with np.errstate(over="ignore", invalid="ignore"):
+        scores = signature.linear_score(values)
     for row in np.flatnonzero(reasons == ""):
         if measured.any() and missing[row, measured].all():
             reasons[row] = "no usable data"
+        elif failed[row].any():
+            reasons[row] = f"it failed Olink's QC: {listing(labels[measured][failed[row]], 3)}"
         elif (missing[row] & ~measured).any():
             column = signature.terms[np.argmax(missing[row] & ~measured)].feature
             reasons[row] = f"{column} is missing, or is a category that the training patients lacked"
@@ -50,7 +56,16 @@ def apply_signature(signature: Signature, source: FeatureMatrix, samples: Featur
             reasons[row] = f"too much is missing: {len(names)} of {len(labels)} features ({listing(names, 3)})"
         elif unfamiliar[row]:
             reasons[row] = f"unlike the training material: {unfamiliar[row]}"
-    return Applied(values, np.where(reasons == "", signature.linear_score(values), np.nan), reasons)
+        elif not np.isfinite(scores[row]):
+            reasons[row] = "its score is not a finite number"
+    return Applied(values, np.where(reasons == "", scores, np.nan), reasons)
+
+
+def _failed_qc(signature: Signature, matrix: FeatureMatrix) -> Array:
+    """Samples by features. A mere warning does not count."""
+    if "qc_flags" not in matrix.layers:
+        return np.zeros((len(matrix.rows), len(signature.features)), bool)
+    return np.asarray(matrix.layers["qc_flags"][:, match_features(signature, matrix)["position"]] & SAMPLE_FAILED > 0)
 
 
 def term_values(signature: Signature, matrix: FeatureMatrix) -> Array:

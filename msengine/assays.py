@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from .errors import listing
+from .readers.table import folded
 
 
 class _Keys(NamedTuple):
@@ -29,7 +30,7 @@ def match_assays(wanted: pd.DataFrame, offered: pd.DataFrame) -> pd.DataFrame:
         for kind in ("olink_id", "uniprot", "name"):
             if key := getattr(keys, kind):
                 index[kind, key].append(position)
-        index["feature", _folded(keys.feature)].append(position)
+        index["feature", folded(keys.feature)].append(position)
     known = {(keys.uniprot, keys.name) for keys in ours}
 
     def match(keys: _Keys) -> tuple[int, str, str]:
@@ -41,7 +42,7 @@ def match_assays(wanted: pd.DataFrame, offered: pd.DataFrame) -> pd.DataFrame:
         ]
         namesakes = [
             at
-            for at in dict.fromkeys(index["feature", _folded(keys.feature)] + index["name", keys.name])
+            for at in dict.fromkeys(index["feature", folded(keys.feature)] + index["name", keys.name])
             if not (keys.olink_id and theirs[at].olink_id) and not (keys.uniprot and theirs[at].uniprot)
         ]
         for by, found in ("olink_id", index["olink_id", keys.olink_id]), ("uniprot", same_protein), ("name", namesakes):
@@ -65,16 +66,12 @@ def _narrowed(keys: _Keys, found: list[int], theirs: list[_Keys]) -> list[int]:
     )
 
 
-def _folded(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", name.casefold())
-
-
 def _keys(features: pd.DataFrame) -> list[_Keys]:
     table = features.reindex(columns=["feature", "assay", "olink_id", "uniprot", "panel"]).to_numpy(object)
     table[pd.isna(table)] = ""
     return [
         # A complex has several accessions, which platforms list in their own ways.
-        _Keys(feature, _folded(assay or feature), oid.upper(), _accessions(uniprot), _folded(panel))
+        _Keys(feature, folded(assay or feature), oid.upper(), _accessions(uniprot), folded(panel))
         for feature, assay, oid, uniprot, panel in table
     ]
 

@@ -84,6 +84,8 @@ def score(
     table = table.assign(**_risks(frozen, scores, times, prevalence, notes))
     table["status"], table["reason"] = np.where(reasons == "", "ok", "withheld"), [why or None for why in reasons]
     table["features_filled"] = np.where(reasons == "", np.isnan(values).sum(axis=1), 0)
+    if "sample_qc" in matrix.rows:
+        table["sample_qc"] = matrix.rows["sample_qc"]
     if adapted.caveat:
         table["caveat"] = adapted.caveat
     if source.level == "spectrum":

@@ -53,6 +53,8 @@ class Term(Frozen, frozen=True):
     def __post_init__(self) -> None:
         if (self.kind == "spline") != (self.spline is not None):
             raise InputError(f"{self.feature}: a term of kind spline, and only that, needs a spline")
+        if self.level is not None and self.source != "sheet":
+            raise InputError(f'{self.feature}: a term with a level needs "source": "sheet"')
 
     @property
     def influence(self) -> float:
@@ -90,6 +92,8 @@ class SurvivalLink(Frozen, frozen=True, tag_field="kind", tag="survival"):
     def __post_init__(self) -> None:
         if len(self.times) != len(self.baseline_survival) or any(a >= b for a, b in itertools.pairwise(self.times)):
             raise InputError("times must rise, with one baseline_survival each")
+        if any(a < b for a, b in itertools.pairwise(self.baseline_survival)):
+            raise InputError("baseline_survival may not rise")
 
 
 class ReferenceLimits(Frozen, frozen=True):
@@ -124,6 +128,10 @@ class Signature(Frozen, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if any(term.level is not None and term.feature not in self.reference_levels for term in self.terms):
             raise InputError("a term with a level needs its column's entry in reference_levels")
+        if any(a > b for a, b in itertools.pairwise(self.score_quantiles)):
+            raise InputError("score_quantiles may not fall")
+        if self.link and self.link.score_range and self.link.score_range[0] > self.link.score_range[1]:
+            raise InputError("score_range must run from low to high")
         if self.recipe is None:
             return
         if self.scale_id != self.recipe.id:
@@ -167,9 +175,30 @@ def read_signature(source: PathLike | Signature) -> Signature:
         cause = f"is in signature format {version}, newer than this msengine reads; upgrade it"
         raise InputError(f"{source} {cause if newer else f'needs a format_version of {FORMAT_VERSION}'}")
     try:
-        return msgspec.convert(_from_windows(document) if "spectra" in document else document, Signature)
+        msgspec.convert(document, _Record)
+        signature = msgspec.convert(_from_windows(document) if "spectra" in document else document, Signature)
+        if unknown := set(signature.assays) - set(signature.features):
+            raise InputError(f"assays names {listing(sorted(unknown))}, which is no term's feature")
+        return signature
     except (msgspec.ValidationError, InputError) as error:
         raise InputError(f"{source}: {str(error).replace('$.', '')}") from None
+
+
+class _Record(msgspec.Struct):
+    """`training` is free in form, but for the entries that scoring and validation compute with."""
+
+    class Training(msgspec.Struct):
+        class Outcome(msgspec.Struct):
+            column: str = ""
+            event: str = ""
+            time: str | None = None
+            horizon: float | None = None
+
+        samples: Annotated[int, Meta(gt=0, lt=2**40)] = 1
+        patients: Annotated[int, Meta(gt=0, lt=2**40)] = 1
+        outcome: Outcome = msgspec.field(default_factory=Outcome)
+
+    training: Training = msgspec.field(default_factory=Training)
 
 
 class _Published(msgspec.Struct):

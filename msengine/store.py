@@ -4,11 +4,15 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import h5py
 import msgspec
 import numpy as np
 import pandas as pd
+from isal.isal_zlib import crc32
+
+from msengine_kernels.jit import Array
 
 from .errors import InputError
 from .hdf5_writer import write_hdf5
@@ -32,38 +36,66 @@ def open_store(path: PathLike) -> Iterator[h5py.File]:
         raise InputError(f"{path} {'is a folder, not a store' if Path(path).exists() else 'does not exist'}")
     if not h5py.is_hdf5(path):
         raise InputError(f"{path} is not a store; make one with `msengine process` or `msengine import`")
-    try:
+    with _undamaged(path):
         file = h5py.File(path, "r")
-    except OSError as error:
-        raise InputError(f"{path} is cut short or damaged ({error})") from None
     with file:
-        if str(file.attrs.get("format")) != FORMAT:
+        with _undamaged(path):
+            kind, version = str(file.attrs.get("format")), str(file.attrs.get("format_version"))
+        if kind != FORMAT:
             raise InputError(f"{path} is an HDF5 file, but not an msengine store")
-        if (version := file.attrs.get("format_version")) != FORMAT_VERSION:
+        if version != str(FORMAT_VERSION):
             raise InputError(f"{path} is in store format {version}, newer than this msengine reads; upgrade it")
         yield file
+
+
+@contextmanager
+def _undamaged(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except (KeyError, OSError, ValueError, TypeError, AttributeError, RuntimeError, OverflowError) as error:
+        raise InputError(f"{path} is cut short or damaged ({error})") from None
 
 
 def read_store(source: StoreLike) -> FeatureMatrix:
     """The matrix as it was stored: for spectra, one row a spectrum. See `FeatureMatrix.by_sample`."""
     if isinstance(source, FeatureMatrix):
         return source
-    with open_store(source) as file:
-        try:
-            return FeatureMatrix(
-                values=file["values"][()],
-                rows=_read_table(file["rows"]),
-                features=_read_table(file["features"]),
-                level=file.attrs["level"],
-                transform=file.attrs["transform"],
-                scale_id=file.attrs["scale_id"] or None,
-                layers={name: layer[()] for name, layer in file["layers"].items()},
-                provenance=json.loads(file["provenance"][()]),
-                conflicts=json.loads(file["conflicts"][()]),
-                recipe=msgspec.json.decode(file["recipe"][()], type=Recipe) if "recipe" in file else None,
-            )
-        except (KeyError, OSError, ValueError, msgspec.DecodeError) as error:
-            raise InputError(f"{source} is damaged ({error})") from None
+    with open_store(source) as file, _undamaged(source):
+        matrix = FeatureMatrix(
+            values=file["values"][()],
+            rows=_read_table(file["rows"]),
+            features=_read_table(file["features"]),
+            level=file.attrs["level"],
+            transform=file.attrs["transform"],
+            scale_id=file.attrs["scale_id"] or None,
+            layers={name: layer[()] for name, layer in file["layers"].items()},
+            provenance=json.loads(file["provenance"][()]),
+            conflicts=json.loads(file["conflicts"][()]),
+            recipe=msgspec.json.decode(file["recipe"][()], type=Recipe) if "recipe" in file else None,
+        )
+        if (stated := file["values"].attrs.get("checksum")) is not None and stated != _checksum(matrix):
+            raise ValueError("its contents do not fit its checksum")
+        return matrix
+
+
+def _checksum(matrix: FeatureMatrix) -> int:
+    """HDF5 guards no data by itself: a changed byte would simply be another value."""
+    parts: list[Any] = [matrix.level, matrix.transform, matrix.scale_id or "", json.dumps(matrix.conflicts)]
+    parts.append(np.asarray(matrix.values, np.float64))
+    for name in sorted(matrix.layers):
+        parts += [name, matrix.layers[name]]
+    for name, column in (*matrix.rows.items(), *matrix.features.items()):
+        parts += [name, cells if (cells := _cells(column)).dtype != object else "\0".join(cells)]
+    total = 0
+    for part in parts:
+        total = crc32(part.encode() if isinstance(part, str) else np.ascontiguousarray(part).ravel().view("u1"), total)
+    return total
+
+
+def _cells(column: pd.Series) -> Array:
+    if column.dtype.kind in "fiub":
+        return column.to_numpy()
+    return np.array([str(cell).replace("\0", "") for cell in column.to_numpy(object, na_value="")], object)
 
 
 def write_store(matrix: FeatureMatrix, path: PathLike, force: bool = False) -> None:
@@ -84,6 +116,7 @@ def write_matrix(file: h5py.File, matrix: FeatureMatrix) -> None:
         scale_id=matrix.scale_id or "",
     )
     file["values"] = np.asarray(matrix.values, np.float64)
+    file["values"].attrs["checksum"] = _checksum(matrix)
     file["provenance"], file["conflicts"] = json.dumps(matrix.provenance), json.dumps(matrix.conflicts)
     if matrix.recipe:
         file["recipe"] = msgspec.json.encode(matrix.recipe).decode()
@@ -97,11 +130,10 @@ def write_matrix(file: h5py.File, matrix: FeatureMatrix) -> None:
 def _write_table(group: h5py.Group, table: pd.DataFrame) -> None:
     # Columns are numbered, since a user's name for one may hold a slash.
     for number, (name, column) in enumerate(table.items()):
-        if column.dtype.kind in "fiub":
-            dataset = group.create_dataset(str(number), data=column.to_numpy())
-        else:
-            texts = np.array([str(cell) for cell in column.to_numpy(object, na_value="")], object)
-            dataset = group.create_dataset(str(number), data=texts, dtype=h5py.string_dtype())
+        cells = _cells(column)
+        dataset = group.create_dataset(
+            str(number), data=cells, dtype=h5py.string_dtype() if cells.dtype == object else None
+        )
         dataset.attrs["name"] = name
 
 

@@ -108,6 +108,8 @@ def validate(
     columns += FACTORS if screening else ()
     columns += [name for outcome in endpoints for name in outcome.columns]
     scored = score_stores(frozen, cohorts, control, samples, columns, comparable, allow_absent)
+    if prevalence is not None and scored.caveat:
+        raise InputError(f"--prevalence needs probabilities, and here the score {scored.caveat}")
     studies = [study_endpoint(scored, outcome, plan, jobs) for outcome in endpoints]
     found = [findings for study in studies for findings in study]
 
@@ -118,6 +120,7 @@ def validate(
         for note in f.notes
     ]
     summary |= {
+        "caveat": scored.caveat,
         "signature": source_name(signature),
         "stores": [source_name(store) for store in cohorts],
         "settings": asdict(plan) | {"control": None if control is None else source_name(control)},

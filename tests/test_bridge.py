@@ -132,3 +132,45 @@ def test_assays_match_by_identifier_then_name():
     found = match_assays(wanted, offered)
     assert found["position"].tolist() == [1, -1, 2, 3, -1, 4, 2, -1]
     assert found["reason"][1] == "ambiguous: it fits IL6_a, IL6_b"
+
+
+def test_validate_says_that_a_run_only_ranks(signature, tmp_path):
+    result = msengine.validate(signature, run(NEW + SHIFT), OUTCOME)
+    result.write_report(tmp_path / "a.html")
+    assert result.summary["caveat"] == "ranks only: unbridged run"
+    assert '"banner">This score ranks only' in (tmp_path / "a.html").read_text(encoding="utf-8")
+    assert not [note for note in result.summary["notes"] if "cut-off" in note]
+    with pytest.raises(InputError, match="--prevalence needs probabilities"):
+        msengine.validate(signature, run(NEW + SHIFT), OUTCOME, prevalence=0.1)
+
+
+def test_a_weighted_median_splits_the_population(signature):
+    weight = np.where(np.arange(len(NEW)) % 2, 9, 1)
+    store = import_table(long(NEW + SHIFT), samples=sheet(NEW).assign(weight=weight))
+    scores = msengine.score(signature, store)["score"].to_numpy()
+    found = msengine.validate(signature, store, OUTCOME, weights="weight", cutoff="median").summary
+    high = scores > found["cutoff"]
+    assert high.tolist() == (scores > np.median(np.repeat(scores, weight))).tolist()
+    assert found["specificity"] == pytest.approx(np.mean(~high[1::2]))
+
+
+def test_parts_of_the_training_export(signature):
+    whole, expected = long(OLD), msengine.score(signature, run(OLD))
+    one = whole[whole["SampleID"] == "0000"]
+    assert "a part of the training run" in " ".join(msengine.score(signature, one).attrs["notes"])
+    assert msengine.score(signature, one, comparable=True)["probability"][0] == expected["probability"][0]
+    filtered = msengine.filter_features(run(OLD), features="A0,A1,A2").matrix
+    assert msengine.score(signature, filtered)["probability"].tolist() == expected["probability"].tolist()
+
+
+def test_a_sample_that_failed_olinks_qc_gets_no_score(signature):
+    table = long(OLD)
+    for sample, panel, flag in (
+        ("0000", "Inflammation", "FAIL"),
+        ("0001", "Oncology", "FAIL"),
+        ("0002", "Inflammation", "WARN"),
+    ):
+        table.loc[(table["SampleID"] == sample) & (table["Panel"] == panel), "QC_Warning"] = flag
+    found = msengine.score(signature, table)[:4]
+    assert found["status"].tolist() == ["withheld", "ok", "ok", "ok"]
+    assert found["sample_qc"].tolist() == ["fail", "fail", "warning", "pass"]

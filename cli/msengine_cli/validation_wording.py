@@ -11,6 +11,8 @@ def _estimate(summary: dict[str, Any], key: str) -> str:
 
 
 def validation_lines(summary: dict[str, Any]) -> Iterator[str]:
+    if summary["caveat"]:
+        yield f"This score {summary['caveat']}"
     for found in summary["endpoints"]:
         survival = "c_index" in found
         kind = (

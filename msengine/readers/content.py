@@ -13,10 +13,11 @@ from zipfile import BadZipFile, ZipFile
 from isal import igzip, isal_zlib
 
 from ..errors import InputError, listing
+from .limits import check_bytes, check_length
 
 UNPACK_ERRORS: tuple[Any, ...] = (OSError, EOFError, zlib.error, isal_zlib.error, BadZipFile, InputError)
-MAX_TABLE_BYTES = 2 << 30
-EXCEL = (".xlsx", ".xlsm", ".xls", ".ods")
+EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_KINDS = {b"PAR1\x15": "parquet", b"PK\x03\x04": "workbook", b"\xd0\xcf\x11\xe0": "workbook"}
 Opener: TypeAlias = Callable[[], AbstractContextManager[IO[bytes]]]
 
 
@@ -29,11 +30,16 @@ def read_limited(stream: IO[bytes], limit: int) -> bytes:
         return stream.readall()  # one buffer of the right size
     parts, size = [], 0
     while part := stream.read(1 << 20):
-        size += len(part)
-        if size > limit:
-            raise InputError(f"too large: over the limit of {limit >> 20} MB unpacked")
+        check_bytes(size := size + len(part), limit)
         parts.append(part)
     return b"".join(parts)
+
+
+def read_whole(opener: Opener, limit: int) -> bytes:
+    with opener() as stream:
+        check_length(stream, limit)
+    with opener() as stream:
+        return stream.read()
 
 
 def read_file(path: Path, limit: int) -> bytes:
@@ -45,7 +51,10 @@ def read_file(path: Path, limit: int) -> bytes:
 
 
 def table_file(path: Path) -> tuple[Opener, str]:
-    """A way to open the table, which may be gzipped or the one table of a zip archive, and its extension."""
+    """A way to open the table, which may be gzipped or the one table of a zip archive, and its kind.
+
+    That is "parquet", "workbook" or "text", by the content: many programs call their text exports .xls.
+    """
     member = _zipped_table(path) if path.suffix.lower() == ".zip" else None
 
     @contextmanager
@@ -58,8 +67,8 @@ def table_file(path: Path) -> tuple[Opener, str]:
             yield unpacked(stream, member or path.name)
 
     with opener() as stream:
-        is_parquet = stream.read(5) == b"PAR1\x15"
-    return opener, ".parquet" if is_parquet else Path((member or path.name).lower().removesuffix(".gz")).suffix
+        start = stream.read(5)
+    return opener, next((kind for magic, kind in _KINDS.items() if start.startswith(magic)), "text")
 
 
 def _member(archive: ZipFile, name: str) -> IO[bytes]:
@@ -83,6 +92,8 @@ def _zipped_table(path: Path) -> str:
 
 def to_text(data: bytes) -> str:
     """Decode UTF-8, UTF-16 or Windows text."""
+    if data.isascii():
+        return data.decode()
     from bs4 import UnicodeDammit
 
     return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""

@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,11 +15,12 @@ import pyarrow as pa
 
 from ..errors import InputError
 from ..parallel import ordered_map
-from .content import MAX_TABLE_BYTES, Opener, read_limited, to_text
+from . import limits
+from .content import Opener, to_text
 from .numbers import MISSING
 
 BLOCK_BYTES = 1 << 24
-_MAX_LINE_BYTES, _MOST_LINES_IN_CELL = 1 << 26, 200
+_MOST_LINES_IN_CELL = 200
 _HEAD_ROWS = 60
 _Result = TypeVar("_Result")
 
@@ -32,7 +34,7 @@ class TextTable:
 
     @cached_property
     def head(self) -> str:
-        text = next(self._blocks(MAX_TABLE_BYTES), b"").decode()
+        text = next(self._blocks(limits.LONG_BYTES), b"").decode()
         if "\0" in text[:4096]:
             raise InputError("it is not a table in text, Excel or Parquet")
         return text
@@ -43,6 +45,7 @@ class TextTable:
         hint = re.match(r"(\"?sep=.\"?\s)?", self.head)  # Excel's
         skipped = hint.end() if hint else 0
         separator, start, header, width = _layout(self.head[skipped:])
+        limits.check_count(width, limits.COLUMNS, "columns")
         if _filled(header[width:]):
             raise InputError(f"the header has {len(header)} columns, but most rows have {width}")
         if not self.head[skipped + start :].strip():
@@ -53,9 +56,15 @@ class TextTable:
     def names(self) -> list[str]:
         return self._dialect[2]
 
+    def check_length(self) -> None:
+        """Before a table is read whole."""
+        with self.opener() as stream:
+            limits.check_length(stream, limits.TABLE_BYTES)
+
     def raw_rows(self, separator: str) -> list[list[str]]:
         """Every row, for a layout with no single header."""
-        text = b"".join(self._blocks(MAX_TABLE_BYTES)).decode()
+        self.check_length()
+        text = b"".join(self._blocks(limits.TABLE_BYTES)).decode()
         return [[cell.strip() for cell in row] for row in csv.reader(io.StringIO(text, None), delimiter=separator)]
 
     def map(
@@ -82,7 +91,8 @@ class TextTable:
         separator, width, ragged = self._dialect[0], len(self.names), []
 
         def note_ragged(row: Any) -> str:
-            if row.text.strip(f' \t"{separator}') and not row.text.startswith("#"):
+            is_remark = row.text.startswith(("# ", "##") if row.actual_columns > 1 else "#")  # a sample may be #2
+            if row.text.strip(f' \t"{separator}') and not is_remark:
                 ragged.append(row)
             return "skip"
 
@@ -96,6 +106,8 @@ class TextTable:
         if ragged:
             row = ragged[0]
             raise InputError(f"the row {row.text[:40]!r} has {row.actual_columns} cells, but the header has {width}")
+        if b'"' in block and block.count(b"\n", 0, -1) >= len(table):
+            _check_quotes(block.decode(), separator, width)
         return [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
 
     def _blocks(self, limit: int) -> Iterator[bytes]:
@@ -103,20 +115,33 @@ class TextTable:
         with self.opener() as opened:
             stream, size, block = opened, 0, opened.read(BLOCK_BYTES)
             if block[:2] in (b"\xff\xfe", b"\xfe\xff"):
-                stream = io.BytesIO(to_text(block + read_limited(opened, MAX_TABLE_BYTES)).encode())
+                self.check_length()
+                stream = io.BytesIO(to_text(block + opened.read()).encode())
                 block = stream.read(BLOCK_BYTES)
             while block:
                 lines, quotes = [block], block.count(b'"') if b'"' in block else 0
                 while len(lines) == 1 or (quotes % 2 and len(lines) < _MOST_LINES_IN_CELL):
-                    lines.append(stream.readline(_MAX_LINE_BYTES))
+                    lines.append(stream.readline(limits.LINE_BYTES))
                     quotes += lines[-1].count(b'"')
-                    if len(lines[-1]) == _MAX_LINE_BYTES:
-                        raise InputError(f"a line is over the limit of {_MAX_LINE_BYTES >> 20} MB")
+                    if len(lines[-1]) == limits.LINE_BYTES:
+                        raise InputError(f"a line is over the limit of {limits.LINE_BYTES >> 20} MB")
                 block = b"".join(lines)
-                if (size := size + len(block)) > limit:
-                    raise InputError(f"too large: over the limit of {limit >> 20} MB unpacked")
-                yield block if block.isascii() else to_text(block).encode()
+                limits.check_bytes(size := size + len(block), limit)
+                yield block if block.isascii() else comparable(to_text(block)).encode()
                 block = stream.read(BLOCK_BYTES)
+
+
+def comparable(text: str) -> str:
+    """Text that looks the same is the same: macOS splits accents off, and pasting brings invisible characters."""
+    return unicodedata.normalize("NFC", text).replace("\u200b", "").replace("\ufeff", "")
+
+
+def _check_quotes(text: str, separator: str, width: int) -> None:
+    """A quotation mark that is never closed would swallow the rows below it."""
+    for cell in re.finditer(rf'(?m)(?:^|(?<={re.escape(separator)}))"([^"]*(?:""[^"]*)*)("?)', text):
+        first, _, rest = cell[1].partition("\n")
+        if rest and (not cell[2] or any(line.count(separator) >= max(width - 1, 2) for line in rest.split("\n"))):
+            raise InputError(f"the quotation mark before {first[:40]!r} is not closed on its row")
 
 
 def _filled(row: list[str]) -> int:
@@ -159,6 +184,8 @@ def _layout(text: str) -> tuple[str, int, list[str], int]:
         above_words = _filled(following) == fullest and not any(
             re.fullmatch(r"[-+\d.,eE ]*\d\s*", c) for c in following
         )
+        if row[0].startswith("# ") and (above_words or "".join(following).startswith("#")):
+            continue  # a remark, which may be as wide as a narrow table
         mostly_filled = _filled(row) > 0.6 * fullest or corner
         if len(row) >= width - 1 and (_filled(row) >= fullest or (mostly_filled and not above_words)):
             return separator, end, [""] * (width - len(row)) + row, width

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,9 +14,9 @@ from msengine_kernels.jit import Array
 from ..errors import InputError, listing
 from ..output import PathLike
 from ..provenance import source_name
-from .content import read_file, to_text
+from .content import to_text
 from .numbers import as_text, read_numbers
-from .table import EXCEL, MAX_TABLE_BYTES, find_column, read_cells, require_column
+from .table import find_column, read_cells, read_text, require_column
 
 _SCORES = ("combined_score", "score", "weight", "confidence")
 _END = re.compile(r"(?i)#?(protein|gene|node|name|symbol|interactor|source|target|from|to|bait|prey|id|[\W_])+[12ab]?")
@@ -32,7 +31,8 @@ class Edges:
 
 def read_edges(source: PathLike | pd.DataFrame, columns: Sequence[str] = (), min_score: float | None = None) -> Edges:
     """`columns` names those of the two ends, and may name that of the score."""
-    where, table = source_name(source), _read_table(source)
+    notes: list[str] = []
+    where, table = source_name(source), _read_table(source, notes)
     if table.shape[1] < 2 or len(columns) not in (0, 2, 3):
         raise InputError(f"{where}: an edge list needs two columns of names, and may have a score")
     named = [require_column(table, name, where) for name in columns]
@@ -40,7 +40,8 @@ def read_edges(source: PathLike | pd.DataFrame, columns: Sequence[str] = (), min
     headed = [name for name in table if _END.fullmatch(name)]
     first, second = (named or (headed if len(headed) == 2 else sorted(table, key=scores.__contains__)))[:2]
     scores += list(table.columns.drop([first, second])) if table.shape[1] == 3 else []
-    taken = [] if named or [first, second] == list(table.columns[:2]) else [f"{where}: the ends are {first}, {second}"]
+    if not named and [first, second] != list(table.columns[:2]):
+        notes.append(f"{where}: the ends are {first}, {second}")
     factors = [table[name].factorize() for name in (first, second)]
     labels = [as_text(pd.Series(np.asarray(names, object))).str.upper() for _, names in factors]
     nodes = pd.Index(pd.concat(labels).unique())
@@ -50,7 +51,7 @@ def read_edges(source: PathLike | pd.DataFrame, columns: Sequence[str] = (), min
             for (at, _), names in zip(factors, labels, strict=True)
         ]
     )
-    kept, notes = (ends >= 0).all(axis=0), taken
+    kept = (ends >= 0).all(axis=0)
     if not kept.all():
         notes.append(f"{where}: {(~kept).sum()} rows name only one end, and are passed over")
     if min_score is not None:
@@ -63,12 +64,11 @@ def read_edges(source: PathLike | pd.DataFrame, columns: Sequence[str] = (), min
     return Edges(nodes.tolist(), ends[:, kept], notes)
 
 
-def _read_table(source: PathLike | pd.DataFrame) -> pd.DataFrame:
+def _read_table(source: PathLike | pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     if isinstance(source, pd.DataFrame):
         return read_cells(source)
-    path = Path(source)
-    table = None if path.suffix.lower() in (*EXCEL, ".parquet") else _space_separated(path)
-    table = read_cells(path) if table is None else table
+    table = _space_separated(source)
+    table = read_cells(source, notes=notes) if table is None else table
     head = list(table.columns)
     if any(map(_END.fullmatch, head[:2])) or (
         len(head) > 2 and not any(re.fullmatch(r"[-\d.,e]+", c) for c in head[2:])
@@ -79,9 +79,9 @@ def _read_table(source: PathLike | pd.DataFrame) -> pd.DataFrame:
     return table.set_axis([f"column {number + 1}" for number in range(len(head))], axis=1)
 
 
-def _space_separated(path: Path) -> pd.DataFrame | None:
+def _space_separated(path: PathLike) -> pd.DataFrame | None:
     """STRING's form. Categories keep its millions of rows small."""
-    data = read_file(path, MAX_TABLE_BYTES)
+    data = read_text(path) or b""
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):
         data = to_text(data).encode()
     lines = [line for line in data[:8192].splitlines() if line.strip()][:40]

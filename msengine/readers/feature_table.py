@@ -16,7 +16,7 @@ from ..provenance import step
 from .content import EXCEL, UNPACK_ERRORS, unpacked
 from .measurements import USUAL_UNIT, Marks, measure, power_of, split_unit, strip_marks
 from .numbers import Numbers, as_text, read_numbers
-from .sheet import ROLE_NAMES, ROLES, assign_roles, typed_columns
+from .sheet import ROLE_NAMES, ROLES, assign_roles, typed_columns, without_summaries
 from .table import Table, find_column, folded, read_cells, require_column, table_name, tidy
 
 
@@ -60,6 +60,8 @@ def read_feature_tables(sources: Sequence[Table], layout: Layout) -> FeatureMatr
         )
     features, lengths, layers = pd.DataFrame({"feature": names}), [len(part.rows) for part in parts], {}
     if units := {name: unit for part in parts for name, unit in part.units.items()}:
+        if unstated := [name for name in units if any(name in p.values and name not in p.units for p in parts)]:
+            raise InputError(f"{listing(unstated)} has a unit in some of the tables only; state it in all")
         features["unit"] = [units.get(name) for name in names]
         if len(kinds := {power_of(unit): unit for unit in units.values()}) > 1:
             notes.append(
@@ -100,9 +102,9 @@ def _stacked(parts: list[dict[str, Array]], lengths: list[int], names: list[str]
 def _read_part(source: Table, layout: Layout, notes: list[str]) -> tuple[_Part, str]:
     where = table_name(source)
     if layout.features_in_rows:
-        cells = _transposed(read_cells(source), where)
+        cells = _transposed(read_cells(source, notes=notes), where)
     else:
-        cells = read_cells(source, [*ROLE_NAMES, *layout.columns.values(), *layout.clinical, *layout.in_sheet])
+        cells = read_cells(source, [*ROLE_NAMES, *layout.columns.values(), *layout.clinical, *layout.in_sheet], notes)
     first = cells.columns[0]
     # With a sheet, a named column need only be in the sheet.
     roles = {role: name for role, name in layout.columns.items() if not layout.in_sheet or find_column(cells, name)}
@@ -126,8 +128,7 @@ def _transposed(cells: pd.DataFrame, where: str) -> pd.DataFrame:
 
 
 def _with_samples(cells: pd.DataFrame, columns: Mapping[str, str], where: str, notes: list[str]) -> pd.DataFrame:
-    cells, renamed = assign_roles(cells, columns, where)
-    notes += renamed
+    cells = assign_roles(cells, columns, where, notes)
     first = cells.columns[0]
     if "sample" not in cells:
         names = as_text(cells[first])
@@ -138,10 +139,7 @@ def _with_samples(cells: pd.DataFrame, columns: Mapping[str, str], where: str, n
     elif first in ("", "Unnamed: 0"):
         cells = cells.drop(columns=first)
         notes.append(f"{where}: the unnamed first column is taken as row numbers, and left out")
-    summaries = as_text(cells["sample"]).str.fullmatch("(?i)(grand )?totals?:?|sum|mean|average|median", na=False)
-    if summaries.any():
-        notes.append(f"{where}: the row {listing(cells['sample'][summaries])} is a summary, not a sample: left out")
-        cells = cells[~summaries].reset_index(drop=True)
+    cells = without_summaries(cells, where, notes)
     if "" in cells:
         raise InputError(f"{where}: column {cells.columns.get_loc('') + 1} has values but no name")
     if cells["sample"].isna().any():
@@ -179,7 +177,7 @@ def _split(cells: pd.DataFrame, aside: set[str | None], where: str, notes: list[
         if len(bad):
             raise InputError(
                 f"{where}: {header} is {cells[header].iloc[bad[0]]!r} for sample {cells['sample'].iloc[bad[0]]}, "
-                "not a number; correct or blank it, or name the column with --clinical"
+                "not a number; correct or blank it" + ", or name the column with --clinical" * (not quiet)
             )
         name, unit, values = measure(header, read.values, marks.get(header), layout.below_limit, layout.unit)
         if name in part.values:
@@ -190,6 +188,8 @@ def _split(cells: pd.DataFrame, aside: set[str | None], where: str, notes: list[
             part.units[name] = unit
         if header in marks and marks[header].side.any():
             part.sides[name] = marks[header].side
+    if not taken and cells.shape[1] == 1:
+        raise InputError(f"{where} has only one column; part columns with tabs, commas or semicolons")
     if not taken:
         raise InputError(f"{where} has no columns of numbers" + " with the signature's features" * quiet)
     if layout.unit and (plain := [name for name in part.values if name not in part.units]):

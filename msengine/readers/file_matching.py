@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..errors import InputError, listing
+from .delimited import comparable
 from .sheet import Sheet
 from .sources import Source, stem
 from .table import require_column
@@ -23,7 +24,7 @@ class _Fit:
 
 def _parts(path: str) -> Parts:
     path = re.sub(r"(?i)/1S(Lin|Ref)(/fid)?$", "", path.replace("\\", "/").rstrip("/"))
-    plain = stem(path).casefold().removesuffix(".gz")
+    plain = comparable(stem(path)).casefold().removesuffix(".gz")
     return tuple(part.strip() for part in plain.split("/") if part not in ("", ".", ".."))
 
 

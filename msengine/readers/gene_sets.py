@@ -6,6 +6,7 @@ from pathlib import Path
 from ..errors import InputError, listing
 from ..output import PathLike
 from .content import read_file, to_text
+from .delimited import comparable
 
 _MAX_BYTES = 256 << 20
 
@@ -20,7 +21,7 @@ class GeneSet:
 def read_gene_sets(source: PathLike) -> tuple[list[GeneSet], list[str]]:
     """The sets, and notes."""
     path = Path(source)
-    text = to_text(read_file(path, _MAX_BYTES))
+    text = comparable(to_text(read_file(path, _MAX_BYTES)))
     lines = (line for line in text.splitlines() if line.strip() and not line.startswith("#"))
     rows = [[cell.strip().strip('"').strip() for cell in line.split("\t")] for line in lines]
     if "\0" in text or 2 * sum(len(row) > 2 for row in rows) < max(len(rows), 1):

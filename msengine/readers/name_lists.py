@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
@@ -16,15 +15,15 @@ from ..matrix import FeatureMatrix
 from ..outcomes import folded_text
 from ..output import PathLike
 from ..provenance import source_name
-from .content import read_file, to_text
+from .content import to_text
 from .numbers import as_text, read_numbers
 from .sheet import typed_columns
-from .table import EXCEL, MAX_TABLE_BYTES, find_column, read_cells, require_column
+from .table import find_column, read_cells, read_text, require_column
 
 Names: TypeAlias = PathLike | Sequence[str | float] | pd.DataFrame
 SCREEN_LEVEL = 0.05
 _HEADING = re.compile(r"(?i)(gene|protein|assay|marker|uniprot|olink|symbol|name|id|accession|list|s|[\W_])+")
-_FILE_NAME = re.compile(r"(?i)[^,]*\.(csv|tsv|txt|xlsx?|parquet|gz)")
+_FILE_NAME = re.compile(r"(?i)[^,]*\.(csv|tsv|txt|xlsx?|parquet|gz|zip)")
 _YES, _NO = ("true", "1", "yes"), ("false", "0", "no")
 
 
@@ -47,20 +46,21 @@ class Listed:
 def read_names(wanted: NameList, known: Callable[[str], bool], significant: bool = False) -> Listed:
     """`known` tells which names the store has. With `significant`, a screen's table stands for its discoveries."""
     source, conditions = wanted.source, [wanted.where] if isinstance(wanted.where, str) else list(wanted.where)
+    notes: list[str] = []
     if isinstance(source, str) and known(source):
         found: list[str] | pd.DataFrame = [source]
     else:
-        found = _names_or_table(source)
+        found = _names_or_table(source, notes)
     if isinstance(found, list):
         if wanted.column or conditions:
             raise InputError("a column or a condition needs a table of features, not a plain list")
         return Listed(found, [])
     where = "the table of features" if isinstance(source, pd.DataFrame) else source_name(source)
-    column, notes = _name_column(found, wanted.column, known, where)
+    column = _name_column(found, wanted.column, known, where, notes)
     names, heading = as_text(found[column]), column
     is_heading = heading.lower() in ("", "x", "feature", "features", "mz") or _HEADING.fullmatch(heading)
     if found.shape[1] == 1 and not (wanted.column or conditions) and (known(heading) or not is_heading):
-        return Listed([heading, *names.dropna()], [])  # a bare list has no header
+        return Listed([heading, *names.dropna()], notes)  # a bare list has no header
     selected = find_column(found, "selected")
     is_screen = not selected and all(find_column(found, name) for name in ("feature", "p", "q"))
     if significant and is_screen and not conditions:
@@ -83,18 +83,16 @@ def best_column(table: pd.DataFrame, known: Callable[[str], bool]) -> str | None
     return max(counts, key=counts.__getitem__) if any(counts.values()) else None
 
 
-def _names_or_table(source: Names) -> list[str] | pd.DataFrame:
+def _names_or_table(source: Names, notes: list[str]) -> list[str] | pd.DataFrame:
     if isinstance(source, pd.DataFrame):
         return read_cells(source)
     if not isinstance(source, str | os.PathLike):
         return [str(name) for name in source]
     if isinstance(source, str) and not os.path.isfile(source) and not _FILE_NAME.fullmatch(source):  # noqa: PTH113
         return _split(source, ",")
-    if Path(source).suffix.lower() not in (*EXCEL, ".parquet"):
-        text = to_text(read_file(Path(source), MAX_TABLE_BYTES)).strip()
-        if "\n" not in text and "\r" not in text:  # one line is no table
-            return _split(text, "[,;\t]")
-    return read_cells(source)
+    if (data := read_text(source)) is not None and len(lines := to_text(data).strip().splitlines()) < 2:
+        return _split("".join(lines), "[,;\t]")  # one line is no table
+    return read_cells(source, notes=notes)
 
 
 def _split(text: str, separator: str) -> list[str]:
@@ -102,19 +100,20 @@ def _split(text: str, separator: str) -> list[str]:
 
 
 def _name_column(
-    table: pd.DataFrame, named: str | None, known: Callable[[str], bool], where: str
-) -> tuple[str, list[str]]:
+    table: pd.DataFrame, named: str | None, known: Callable[[str], bool], where: str, notes: list[str]
+) -> str:
     if named:
-        return require_column(table, named, where), []
+        return require_column(table, named, where)
     if column := find_column(table, "feature") or find_column(table, "mz"):
-        return column, []
+        return column
     if table.shape[1] == 1:
-        return table.columns[0], []
+        return table.columns[0]
     if (column := best_column(table, known)) is None:
         raise InputError(f"no column of {where} ({listing(table.columns)}) names a feature of the store")
     if known(column):
         raise InputError(f"{where} has several columns but no header; call its column of names 'feature'")
-    return column, [f"{where}: the names are read from the column {column!r}, which matches the store best"]
+    notes.append(f"{where}: the names are read from the column {column!r}, which matches the store best")
+    return column
 
 
 def _selected_rows(cells: pd.Series, where: str) -> np.ndarray:

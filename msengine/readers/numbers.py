@@ -50,6 +50,7 @@ def _as_text(column: pd.Series) -> Any:
 def _uses_decimal_comma(columns: list[Any], where: str) -> bool:
     """Decided once for the whole table, from the cells that can be read in only one way."""
     if not any(pc.any(pc.match_substring(text, ",")).as_py() for text in columns):
+        _check_points(columns, where)
         return False
     comma = point = doubtful = None
     for text in columns:
@@ -66,7 +67,27 @@ def _uses_decimal_comma(columns: list[Any], where: str) -> bool:
             f"{where}: {doubtful} may hold a decimal comma or a thousands mark; "
             "save the numbers with decimal points and no thousands marks"
         )
+    if not (comma or point):
+        _check_points(columns, where)
     return bool(comma)
+
+
+def _check_points(columns: list[Any], where: str) -> None:
+    """Refuse 950 beside 1.200, as much of Europe writes whole numbers, unless some cell has a sure decimal point."""
+    doubtful = None
+    for text in columns:
+        either = _matches(text, _EITHER)
+        if pc.any(pc.and_not(_matches(text, r"^[-+]?\d*\.\d+([eE][-+]?\d+)?$"), either)).as_py():
+            return
+        marked, whole = pc.filter(text, either), pc.sum(_matches(text, r"^[1-9]\d{0,2}$")).as_py() or 0
+        # A program that writes 950 for 950.000 would write 1.2 for 1.200.
+        if min(whole, len(marked)) > 1 or (whole and pc.any(pc.ends_with(marked, "0")).as_py()):
+            doubtful = marked[0].as_py()
+    if doubtful:
+        raise InputError(
+            f"{where}: {doubtful} stands among whole numbers, so its point may mark thousands; "
+            "save the numbers without thousands marks, or all with decimals"
+        )
 
 
 def _parse(text: Any, decimal_comma: bool) -> Numbers:
@@ -100,8 +121,12 @@ def read_numbers(cells: pd.DataFrame, where: str) -> dict[str, Numbers]:
     return {name: numbers[name] for name in cells.columns}
 
 
+def _float_text(number: float) -> str:
+    return str(int(number)) if number.is_integer() and abs(number) <= 2**53 else f"{number:.15g}"
+
+
 def as_text(column: pd.Series) -> pd.Series:
     """Cells as Python text, or None. Whole numbers lose their '.0'."""
     cells = column.to_numpy(object, na_value=None)
-    texts = [f"{cell:.15g}" if isinstance(cell, float) else cell for cell in cells]
+    texts = [_float_text(cell) if isinstance(cell, float) else cell for cell in cells]
     return pd.Series(texts, column.index, object, column.name)

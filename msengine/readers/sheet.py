@@ -40,10 +40,11 @@ def read_sheet(source: SheetLike, columns: Mapping[str, str] | None = None) -> S
     if isinstance(source, Sheet):
         return source
     where = "the sample sheet" if isinstance(source, pd.DataFrame) else os.fspath(source)
-    cells, notes = assign_roles(read_cells(source), columns or {}, where)
+    notes: list[str] = []
+    cells = assign_roles(read_cells(source, notes=notes), columns or {}, where, notes)
     require_column(cells, "sample", where)
-    rows = typed_columns(cells, read_numbers(cells.drop(columns=list(ROLES), errors="ignore"), where))
-    nameless = rows["sample"].isna()
+    rows = typed_rows(without_summaries(cells, where, notes), where)
+    nameless = cells["sample"].isna()
     if nameless.any():
         content = listing(as_text(cells[nameless].iloc[0].dropna()), 3)
         raise InputError(f"{where}: a row has no sample name (it holds {content})")
@@ -54,11 +55,11 @@ def read_sheet(source: SheetLike, columns: Mapping[str, str] | None = None) -> S
     return Sheet(rows, where, tuple(notes))
 
 
-def assign_roles(cells: pd.DataFrame, columns: Mapping[str, str], where: str) -> tuple[pd.DataFrame, list[str]]:
+def assign_roles(cells: pd.DataFrame, columns: Mapping[str, str], where: str, notes: list[str]) -> pd.DataFrame:
     """Give the role columns their standard names."""
     if unknown := set(columns) - set(ROLES):
         raise InputError(f"{listing(unknown)} is not one of the column roles {listing(ROLES)}")
-    original, cells, notes = cells, cells.copy(deep=False), []
+    original, cells = cells, cells.copy(deep=False)
     for role in ROLES:
         if role in columns:
             if role in original and columns[role] != role:
@@ -70,7 +71,19 @@ def assign_roles(cells: pd.DataFrame, columns: Mapping[str, str], where: str) ->
             cells = cells.rename(columns={column: role})
             if column.casefold() != role:
                 notes.append(f"{where}: the column {column!r} is taken as {role!r}")
-    return cells, notes
+    return cells
+
+
+def without_summaries(cells: pd.DataFrame, where: str, notes: list[str]) -> pd.DataFrame:
+    summaries = as_text(cells["sample"]).str.fullmatch("(?i)(grand )?totals?:?|sum|mean|average|median", na=False)
+    if not summaries.any():
+        return cells
+    notes.append(f"{where}: the row {listing(cells['sample'][summaries])} is a summary, not a sample: left out")
+    return cells[~summaries].reset_index(drop=True)
+
+
+def typed_rows(cells: pd.DataFrame, where: str) -> pd.DataFrame:
+    return typed_columns(cells, read_numbers(cells.drop(columns=list(ROLES), errors="ignore"), where))
 
 
 def typed_columns(cells: pd.DataFrame, numbers: Mapping[str, Numbers]) -> pd.DataFrame:

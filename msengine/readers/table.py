@@ -2,13 +2,12 @@
 
 import contextlib
 import csv
-import io
 import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -19,8 +18,10 @@ import pyarrow.compute as pc
 from ..errors import InputError, listing
 from ..output import PathLike
 from ..parallel import ordered_map
-from .content import EXCEL, MAX_TABLE_BYTES, UNPACK_ERRORS, Opener, read_limited, table_file
+from . import limits
+from .content import UNPACK_ERRORS, read_whole, table_file
 from .delimited import BLOCK_BYTES, TextTable
+from .workbook import main_sheet, sheets
 
 Table: TypeAlias = PathLike | pd.DataFrame
 _BATCH_ROWS = 1 << 18
@@ -42,7 +43,13 @@ class TypedTable:
 
     @cached_property
     def whole(self) -> tuple[list[str], list[Any]]:
-        return _frame_columns(self.source if isinstance(self.source, pd.DataFrame) else pd.read_parquet(self.source))
+        if isinstance(self.source, pd.DataFrame):
+            return _frame_columns(self.source)
+        stated = self._file().metadata
+        limits.check_count(stated.num_rows * stated.num_columns, limits.VALUES, "values")
+        sizes = (stated.row_group(group).total_byte_size for group in range(stated.num_row_groups))
+        limits.check_bytes(sum(sizes), limits.TABLE_BYTES)
+        return _frame_columns(pd.read_parquet(self.source))
 
     def _file(self) -> Any:
         from pyarrow import parquet
@@ -52,6 +59,7 @@ class TypedTable:
     def _batches(self, positions: Sequence[int]) -> Iterable[list[Any]]:
         if isinstance(self.source, pd.DataFrame):
             return [[self.whole[1][at] for at in positions]]
+        limits.check_count(self._file().metadata.num_rows, limits.VALUES, "rows")
         names = [self.names[at] for at in positions]
         return ([batch[name] for name in names] for batch in self._file().iter_batches(_BATCH_ROWS, columns=names))
 
@@ -86,38 +94,49 @@ def open_tables(source: Table) -> Iterator[TextTable | TypedTable]:
     if isinstance(source, pd.DataFrame):
         yield TypedTable(source)
         return
-    opener, suffix = table_file(Path(source))
-    if suffix in EXCEL:
-        yield from _sheets(opener)
-    elif suffix != ".parquet":
+    opener, kind = table_file(Path(source))
+    if kind == "workbook":
+        yield from sheets(opener)
+    elif kind == "text":
         yield TextTable(opener)
     elif Path(source).suffix.lower() in (".zip", ".gz"):
-        with opener() as stream:
-            yield TypedTable(pa.BufferReader(read_limited(stream, MAX_TABLE_BYTES)))
+        yield TypedTable(pa.BufferReader(read_whole(opener, limits.TABLE_BYTES)))
     else:
         yield TypedTable(os.fspath(source))
 
 
-def read_cells(source: Table, identifiers: Sequence[str] | None = None) -> pd.DataFrame:
+def read_text(source: PathLike) -> bytes | None:
+    """The whole of a text file, unpacked. None for a workbook or Parquet."""
+    with reading(source):
+        opener, kind = table_file(Path(source))
+        return read_whole(opener, limits.TABLE_BYTES) if kind == "text" else None
+
+
+def read_cells(source: Table, identifiers: Sequence[str] | None = None, notes: list[str] | None = None) -> pd.DataFrame:
     """The table under its header, without titles, empty rows or empty columns.
 
     Cells are trimmed text, or null where blank, so identifiers keep their spelling. Only Parquet
     files and frames have typed numbers, which stay numbers. If the caller names the columns that may
     hold `identifiers`, the other columns of decimals in a large text file are read straight to numbers.
+    `notes` is told which of a workbook's sheets was read.
     """
     with reading(source):
-        table = next(open_tables(source), None)
-        if table is None:
+        tables: list[Any] = list(open_tables(source))
+        if not tables:
             raise InputError("it holds no table")
+        table = main_sheet(tables) if len(tables) > 1 else tables[0]
+        if notes is not None and (others := [other.title for other in tables if other is not table]):
+            notes.append(f"{table_name(source)}: the sheet {table.title} was read, and not {listing(others)}")
         names, columns = table.whole if isinstance(table, TypedTable) else _text_columns(table, identifiers)
     return tidy(names, columns, table_name(source))
 
 
 def _text_columns(table: TextTable, identifiers: Sequence[str] | None) -> tuple[list[str], list[Any]]:
     def read(numeric: Sequence[int]) -> tuple[list[str], list[Any]]:
-        blocks = table.map(list, range(len(table.names)), MAX_TABLE_BYTES, numeric)
+        blocks = table.map(list, range(len(table.names)), limits.TABLE_BYTES, numeric)
         return table.names, [pa.chunked_array(parts) for parts in zip(*blocks, strict=True)]
 
+    table.check_length()
     if identifiers is not None and len(table.head) > BLOCK_BYTES // 2:
         kept = {folded(name) for name in identifiers}
         decimals = [
@@ -143,26 +162,6 @@ def _frame_columns(frame: pd.DataFrame) -> tuple[list[str], list[Any]]:
         for _, column in frame.items()
     ]
     return [str(name) for name in frame.columns], columns
-
-
-def _sheets(opener: Opener) -> Iterator[TextTable]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    with opener() as stream:
-        data = read_limited(stream, MAX_TABLE_BYTES)
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        for name in book.sheet_names:
-            rows = book.get_sheet_by_name(name).to_python()
-            if len(rows) > 1 and len(rows[0]) > 1:
-                text = io.StringIO()
-                csv.writer(text, delimiter="\t").writerows(
-                    [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
-                    for row in rows
-                )
-                yield TextTable(partial(io.BytesIO, text.getvalue().encode()), name)
-    except CalamineError as error:
-        raise InputError(f"not a readable workbook ({error})") from None
 
 
 def _trimmed(column: Any) -> Any:

@@ -18,8 +18,11 @@ _QUOTED_OR_PLAIN = re.compile(rb'(?:^|,)( *"[^"]*"|[^,]*)')
 _MZ_NAME = re.compile(r"m\s*/\s*z|(?<![a-z])(mz|m[._]z|da|daltons?)(?![a-z])|mass", re.IGNORECASE)
 _INTENSITY_NAME = re.compile(r"intens|abundance|counts?|signal|height|^\W*(int|i|y)\W*$", re.IGNORECASE)
 _PEAK_LIST_NAME = re.compile(rb"area|s\s*/\s*n|fwhm|centroid", re.IGNORECASE)
-
-
+_THOUSANDS = re.compile(
+    rb"\d,\d{3}[.\"]|\d\.\d{3},\d+\b(?!\.)"  # 1,234.5 and 1.234,5
+    rb"|\d(\xc2?\xa0|\xe2\x80\xaf|')\d{3}"  # no-break spaces and apostrophes
+    rb"|\d \d{3}\b.*[;\t]|[;\t]\d+ \d{3}"  # spaces, where they do not part the columns
+)
 _SEPARATORS = (b";", b"\t", b",", b"|", b" ")
 
 
@@ -87,11 +90,18 @@ def _find_layout(data: bytes) -> _Layout:
         if named:
             return named
         if first and (numbers or line[0][:1].isdigit()):
+            if first[1] == b" " and len(first[2]) > 2 and (advice := _advice(shown)):  # 1 000.5 is no row number
+                raise BadSpectrum(f"unreadable: its numbers hold spaces{advice}")
             return _by_position(data, *first)
         header, first = (header, (line.start(), *numbers)) if numbers else (line[0], None)
         shown = line[0]
     text = shown[:40].strip().decode("ascii", "replace")
-    raise BadSpectrum(f"unreadable: it holds no columns of plain m/z and intensity numbers, but lines like {text!r}")
+    cause = f"it holds no columns of plain m/z and intensity numbers, but lines like {text!r}"
+    raise BadSpectrum(f"unreadable: {cause}{_advice(shown)}")
+
+
+def _advice(line: bytes) -> str:
+    return "; save it without thousands separators" * bool(_THOUSANDS.search(line))
 
 
 def _decimal_mark(data: bytes, layout: _Layout) -> int:
@@ -115,8 +125,9 @@ def parse_text_spectrum(data: bytes) -> Spectrum:
     count, stop = parse_pairs(text, layout.start, layout.separator[0], decimal, layout.columns, mz, intensity)
     if count <= MAX_POINTS and stop < len(data) and not _is_footer(data[stop:]):
         number = len(_LINE.findall(data[:stop])) + 1
-        shown = data[stop : stop + 40].splitlines()[0].decode("ascii", "replace")
-        raise BadSpectrum(f"unreadable: line {number} is not a row of m/z and intensity: {shown!r}")
+        line = data[stop : stop + 40].splitlines()[0]
+        shown, advice = line.decode("ascii", "replace"), _advice(line)
+        raise BadSpectrum(f"unreadable: line {number} is not a row of m/z and intensity: {shown!r}{advice}")
     return Spectrum.from_arrays(mz[:count], intensity[:count])
 
 

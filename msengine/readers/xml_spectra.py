@@ -10,7 +10,7 @@ from typing import IO, Any
 from lxml.etree import XMLSyntaxError
 
 from ..errors import BadSpectrum
-from .spectrum import PEAK_LIST, Spectrum
+from .spectrum import MAX_POINTS, PEAK_LIST, Spectrum
 
 with warnings.catch_warnings(action="ignore"):  # psims warns about a plugin for writing mzMLb
     from psims.controlled_vocabulary.controlled_vocabulary import OBOCache
@@ -41,10 +41,21 @@ def read_xml_spectra(stream: IO[bytes], is_mzml: bool) -> Iterator[tuple[str, Sp
     options = {"use_index": False, "read_schema": False, "decode_binary": False, "huge_tree": True}
     try:
         scans = mzml.MzML(stream, cv=_vocabulary(), **options) if is_mzml else mzxml.MzXML(stream, **options)
+        scans.compression_type_map = scans.compression_type_map | {"zlib compression": _inflated}
         for position, scan in enumerate(scans, 1):
             yield str(scan.get("id", position)), _spectrum(scan)
     except _DAMAGE as error:
         raise BadSpectrum(f"unreadable: damaged XML ({error})") from None
+
+
+def _inflated(packed: bytes) -> bytes:
+    unpacker = zlib.decompressobj()
+    data = unpacker.decompress(packed, 16 * MAX_POINTS + 1)  # mzXML holds pairs of doubles
+    if len(data) > 16 * MAX_POINTS:
+        raise BadSpectrum(f"too large: over the limit of {MAX_POINTS:,} points")
+    if not unpacker.eof:
+        raise zlib.error("cut short")
+    return data
 
 
 def _spectrum(scan: dict[str, Any]) -> Spectrum | BadSpectrum:

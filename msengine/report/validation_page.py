@@ -30,6 +30,8 @@ def write_validation_page(result: Validation, path: PathLike, force: bool) -> No
             "too good.",
             "banner",
         )
+    if summary["caveat"]:
+        page.text(f"This score {summary['caveat']}. Its frozen cut-off and its risks are not tested here.", "banner")
     page.add("notes", notes=summary["notes"])
     for findings in result.endpoints:
         (_survival if "c_index" in findings.summary else _diagnosis)(page, findings)

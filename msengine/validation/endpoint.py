@@ -84,10 +84,9 @@ def _study(scored: Scored, outcome: Outcome, horizon: float | None, plan: Plan, 
     findings.summary = {"endpoint": findings.name, **_counts(scored, subjects, findings.notes), "cutoff": cutoff}
     if weights is not None:
         findings.summary["weights"] = {"column": plan.weights, "population": float(weights.sum())}
-    if high is None or high.all() or not high.any():
-        findings.notes.append(
-            "the signature's cut-off is absent, or puts everyone in one group; --cutoff median splits this cohort"
-        )
+    if (high is None and not scored.caveat) or (high is not None and (high.all() or not high.any())):
+        cause = "the signature has no cut-off" if high is None else "the cut-off puts everyone in one group"
+        findings.notes.append(cause + "; --cutoff median splits this cohort" * (plan.cutoff != "median"))
     if subjects.response.time is None:
         risk = _probabilities(scored, subjects, outcome, plan, findings, weights)
         diagnostic_study(findings, subjects, high, risk, weights)

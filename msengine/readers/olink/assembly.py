@@ -11,13 +11,13 @@ from msengine_kernels.jit import Array
 from ...errors import InputError, listing
 from ...matrix import FeatureMatrix
 from ...provenance import step
+from .. import limits
 from .controls import describe_controls, find_controls, usual_controls
 from .readings import Block, Readings
 from .scale import run_id, to_log2
 from .tables import ASSAY_WARNING, assay_keys, feature_table, sample_flags, sample_table, warned
 
 REPEATS = ("refuse", "separate", "mean")
-MAX_CELLS = 400_000_000
 
 
 def assemble(
@@ -117,8 +117,7 @@ def _fill(
     """The values and layers, and the samples for which some cell was given twice."""
     row_of, names = pd.factorize(wells["sample"])
     shape = len(names), int(column_of.max()) + 1
-    if shape[0] * shape[1] > MAX_CELLS:
-        raise InputError(f"{shape[0]:,} samples by {shape[1]:,} assays is over the limit of {MAX_CELLS:,} values")
+    limits.check_count(shape[0] * shape[1], limits.VALUES, f"values ({shape[0]:,} samples by {shape[1]:,} assays)")
     values, given = np.full(shape, np.nan), np.zeros(shape[0], np.int64)
     of_well, of_assay = sample_flags(wells["flag"]), warned(assays["flag"]) * np.uint8(ASSAY_WARNING)
     layers = {}

@@ -11,11 +11,12 @@ import pyarrow.compute as pc
 from msengine_kernels.jit import Array
 
 from ...errors import InputError, listing
+from .. import limits
 from ..delimited import TextTable
 from ..table import TypedTable, folded
 from .readings import ASSAY_COLUMNS, WELL_COLUMNS, Block, Readings, Unit, read_values, text_table, unit_of
 
-MAX_LONG_BYTES, _MOST_DISTINCT = 64 << 30, 20_000_000
+_MOST_DISTINCT = 20_000_000
 _JOINT = "\x1f"
 # Folded names, the preferred one first.
 _WELL = {
@@ -63,8 +64,7 @@ class _Vocabulary:
         codes = np.where(new, len(self.known) + np.cumsum(new) - 1, places.fill_null(0).to_numpy())
         if new.any():
             self.known = pa.concat_arrays([self.known, encoded.dictionary.filter(new)])
-        if len(self.known) > _MOST_DISTINCT:
-            raise InputError(f"it has over {_MOST_DISTINCT:,} distinct wells or assays")
+        limits.check_count(len(self.known), _MOST_DISTINCT, "distinct wells or assays")
         return codes.astype(np.min_scalar_type(len(self.known)))[encoded.indices.to_numpy()]
 
     def table(self, names: tuple[str, ...]) -> pd.DataFrame:
@@ -140,14 +140,14 @@ def _stream(
     def convert(columns: list[Any]) -> tuple[Any, Any, Array, Array | None]:
         cells = dict(zip(positions, columns, strict=True))
         values = read_values(cells[value], table.names[value], unit != "log2")
-        limits = None if lod is None else read_values(cells[lod], table.names[lod], unit != "log2").astype(np.float32)
-        return _encoded([cells[at] for at in of_well]), _encoded([cells[at] for at in assay.values()]), values, limits
+        lods = None if lod is None else read_values(cells[lod], table.names[lod], unit != "log2").astype(np.float32)
+        return _encoded([cells[at] for at in of_well]), _encoded([cells[at] for at in assay.values()]), values, lods
 
     wells, assays = _Vocabulary([*well, *extra]), _Vocabulary(list(assay))
-    blocks = [
-        Block(wells.codes(in_well), assays.codes(of_assay), values, limits)
-        for in_well, of_assay, values, limits in table.map(convert, positions, MAX_LONG_BYTES, jobs=jobs)
-    ]
+    blocks, count = [], 0
+    for in_well, of_assay, values, lods in table.map(convert, positions, limits.LONG_BYTES, jobs=jobs):
+        limits.check_count(count := count + len(values), limits.VALUES, "values")
+        blocks.append(Block(wells.codes(in_well), assays.codes(of_assay), values, lods))
     details = wells.table(extra).set_axis([table.names[at].strip() for at in described], axis=1)
     readings = Readings(wells.table(WELL_COLUMNS), assays.table(ASSAY_COLUMNS), blocks, unit, details)
     if "instance" in well:

@@ -90,5 +90,8 @@ def _careful_values(cells: Any, name: str, thousands: bool) -> Array:
     frame = pa.table({name: pc.if_else(below, None, text)}).to_pandas(types_mapper=pd.ArrowDtype)
     read = read_numbers(frame, name)[name]
     if len(read.unreadable):
-        raise InputError(f"{name} holds {cells[int(read.unreadable[0])].as_py()!r}, which is not a number")
+        word = cells[int(read.unreadable[0])].as_py()
+        if word == name:
+            raise InputError("its header is repeated further down; give the files one by one, not pasted together")
+        raise InputError(f"{name} holds {word!r}, which is not a number")
     return np.where(np.asarray(below), -np.inf, read.values)

@@ -10,8 +10,7 @@ from msengine_kernels.jit import Array
 
 from ...errors import InputError, listing
 from ...matrix import merge_rows
-from ..numbers import read_numbers
-from ..sheet import ROLES, assign_roles, typed_columns
+from ..sheet import assign_roles, typed_rows
 from ..table import find_column, read_cells
 
 SAMPLE_WARNING, ASSAY_WARNING, SAMPLE_FAILED = 1, 2, 4  # the bits of the layer qc_flags
@@ -97,9 +96,7 @@ def _described(
     others = described.rename(columns={find_column(described, "sample"): "sample_in_file"})
     table = pd.concat([samples, others], axis=1).drop_duplicates().reset_index(drop=True)
     roles = {role: name for role, name in columns.items() if role != "sample" and find_column(table, name)}
-    cells, renamed = assign_roles(read_cells(table), roles, "the Olink file")
-    notes += renamed
-    rows = typed_columns(cells, read_numbers(cells.drop(columns=list(ROLES), errors="ignore"), "the Olink file"))
+    rows = typed_rows(assign_roles(read_cells(table), roles, "the Olink file", notes), "the Olink file")
     if "repeat_of" in rows:
         patient = rows.get("patient", table["repeat_of"])
         rows = rows.assign(patient=patient.where(patient.notna(), table["repeat_of"]), repeat_of=table["repeat_of"])
