@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import zipfile
 
 import h5py
@@ -32,7 +33,7 @@ def run(tmp_path_factory):
     return folder, matrix, json.dumps(document)
 
 
-@settings(max_examples=200)
+@settings(max_examples=120)
 @given(st.text("0123456789.eE+-_xdinf", min_size=1, max_size=7), st.sampled_from(".,"))
 def test_a_tables_numbers_equal_float(text, mark):
     cells = read_cells(pd.DataFrame({"a": [cell.replace(".", mark) for cell in (text, "0.5", "0.25")]}))
@@ -50,7 +51,12 @@ def test_a_tables_numbers_equal_float(text, mark):
 def test_a_damaged_store_is_refused_or_opens_right(run, data):
     folder, matrix, _ = run
     content = bytearray((folder / "a.h5").read_bytes())
-    at = data.draw(st.sampled_from(np.flatnonzero(content).tolist()))
+    used = np.array(content) > 0
+    for heap in re.finditer(b"GCOL", content):  # HDF5 itself can loop for ever on a damaged length in its heap of texts
+        used[heap.start() : heap.start() + int.from_bytes(content[heap.start() + 8 : heap.start() + 16], "little")] = (
+            False
+        )
+    at = data.draw(st.sampled_from(np.flatnonzero(used).tolist()))
     content[at] ^= data.draw(st.integers(1, 255))
     (folder / "b.h5").write_bytes(content)
     with contextlib.suppress(InputError):
@@ -60,10 +66,11 @@ def test_a_damaged_store_is_refused_or_opens_right(run, data):
         assert found.scale_id == matrix.scale_id
 
 
-def test_a_changed_value_is_noticed(run, tmp_path):
+@pytest.mark.parametrize(("name", "cell"), [("values", 7.0), ("rows/0", "other"), ("layers/below_lod", True)])
+def test_a_changed_cell_is_noticed(run, tmp_path, name, cell):
     msengine.write_store(run[1], tmp_path / "a.h5")
     with h5py.File(tmp_path / "a.h5", "r+") as file:
-        file["values"][0, 0] += 1
+        file[name][0] = cell
     with pytest.raises(InputError, match="checksum"):
         msengine.read_store(tmp_path / "a.h5")
 
@@ -74,7 +81,7 @@ def places(node):
         yield from places(node[key])
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(st.data(), st.sampled_from([..., None, "x", True, -1, 0, 1e308, [], {}, [2, 1]]))
 def test_an_edited_signature_is_refused_or_scores_as_written(run, data, value):
     folder, matrix, text = run

@@ -21,7 +21,7 @@ from .numbers import MISSING
 
 BLOCK_BYTES = 1 << 24
 _MOST_LINES_IN_CELL = 200
-_HEAD_ROWS = 60
+_HEAD_ROWS, _SEPARATORS = 60, ",|;\t"
 _Result = TypeVar("_Result")
 
 
@@ -42,10 +42,12 @@ class TextTable:
     @cached_property
     def _dialect(self) -> tuple[str, int, list[str]]:
         """The separator, the byte at which the header ends, and its names."""
+        lines = itertools.islice(re.finditer(r"[^\r\n]+", self.head), _HEAD_ROWS)
+        widest = max((line[0].count(mark) + 1 for line in lines for mark in _SEPARATORS), default=0)
+        limits.check_count(widest, limits.COLUMNS, "columns")
         hint = re.match(r"(\"?sep=.\"?\s)?", self.head)  # Excel's
         skipped = hint.end() if hint else 0
         separator, start, header, width = _layout(self.head[skipped:])
-        limits.check_count(width, limits.COLUMNS, "columns")
         if _filled(header[width:]):
             raise InputError(f"the header has {len(header)} columns, but most rows have {width}")
         if not self.head[skipped + start :].strip():
@@ -168,7 +170,7 @@ def _head(text: str, separator: str) -> list[tuple[int, list[str]]]:
 def _layout(text: str) -> tuple[str, int, list[str], int]:
     """The separator under which most rows are equally long; the header's end and names; the rows' length."""
     options = []
-    for preference, separator in enumerate(",|;\t"):
+    for preference, separator in enumerate(_SEPARATORS):
         head = _head(text, separator)
         lengths = Counter(len(row) for _, row in head if len(row) > 1)
         if lengths:

@@ -75,7 +75,7 @@ def _uses_decimal_comma(columns: list[Any], where: str) -> bool:
 def _check_points(columns: list[Any], where: str) -> None:
     """Refuse 950 beside 1.200, as much of Europe writes whole numbers, unless some cell has a sure decimal point."""
     doubtful = None
-    for text in columns:
+    for text in (text for text in columns if pc.any(pc.match_substring(text, ".")).as_py()):
         either = _matches(text, _EITHER)
         if pc.any(pc.and_not(_matches(text, r"^[-+]?\d*\.\d+([eE][-+]?\d+)?$"), either)).as_py():
             return
