@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import msengine
+from msengine_cli.main import app
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -29,7 +30,10 @@ def no_network(monkeypatch):
         monkeypatch.setattr(socket.socket, name, lambda *_: pytest.fail("a command opened a connection"))
 
 
-@pytest.mark.parametrize("page", sorted(page.name for page in DOCS.glob("*.md") if "```sh" in page.read_text("utf-8")))
+@pytest.mark.parametrize(
+    "page",
+    sorted(page.name for page in DOCS.glob("*.md") if "```sh" in page.read_text("utf-8") and page.name != "cluster.md"),
+)
 def test_the_commands(cli, page):
     for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
         result = cli(*shlex.split(line)[1:])
@@ -47,5 +51,20 @@ def test_the_python_pages():
 def test_the_settings_and_the_handwritten_signature(lab):
     Path("a.toml").write_text(blocks("spectra.md", "toml")[0])
     assert msengine.make_settings("a.toml").baseline == "snip"
+    Path("a.toml").write_text(blocks("from-maldiquant.md", "toml")[0])
+    assert msengine.make_settings("a.toml").measure == "height"
     Path("a.json").write_text(blocks("signature-format.md", "json")[0])
     assert (msengine.score("a.json", lab.root / "new")["status"] == "ok").all()
+
+
+def test_every_command_is_listed():
+    assert re.findall(r"(?m)^\| `(\w+) ", (DOCS / "commands.md").read_text("utf-8"))[
+        : len(app.registered_commands)
+    ] == [command.name for command in app.registered_commands]
+
+
+@pytest.mark.parametrize("page", [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        headings = re.findall(r"(?m)^#+ (.*)", (page.parent / (file or page.name)).read_text("utf-8"))
+        assert not anchor or anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]

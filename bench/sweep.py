@@ -1,0 +1,157 @@
+"""Every command over every format, small and large: python bench/sweep.py small|large [WORD...]
+
+Each is timed as a whole process and, if quick, again inside this one: that is the library without start-up. The inputs
+are simulated, and no two files are equal. With WORDs, only the commands that hold one run, on the last run's files.
+"""
+
+import base64
+import contextlib
+import gzip
+import io
+import shlex
+import shutil
+import sys
+import time
+import zlib
+
+import numpy as np
+
+import msengine
+from locations import WORK
+from msengine.parallel import thread_map
+from msengine.simulate import make_study, simulate, simulate_biobank, simulate_pairs, simulate_small
+from msengine_cli.main import main
+from peer_jobs.harness import whole_process
+
+SIZE, WORDS = sys.argv[1], sys.argv[2:]
+PATIENTS, PEOPLE, PROTEINS, TISSUE_PROTEINS = {"small": (40, 600, 92, 300), "large": (400, 5000, 1000, 8000)}[SIZE]
+TIME, CASE = "--time os_months --event os_event", "--label diagnosis --positive cancer"
+LUNG, GROUP = "--time years --event lung_cancer --horizon 6", "--label group --positive lesion --negative none"
+TISSUE = "--label source --positive tumour"
+COMMANDS = f"""
+process spectra --samples samples.csv -o s.h5
+process gz -o x.h5
+process spectra.zip -o x.h5
+process mzml -o x.h5
+process mzxml -o x.h5
+process bruker -o x.h5
+process new --samples new_samples.csv --like s.h5 -o new.h5
+info s.h5
+qc s.h5 -o x.html
+export s.h5 -o values.csv
+export s.h5 -o values.xlsx
+export s.h5 -o x.h5ad
+export s.h5 --what peaks -o x.csv
+export s.h5 --what spectra -o x.parquet
+import values.csv -o x.h5
+import values.xlsx -o x.h5
+screen s.h5 {TIME} -o x.csv --report x.html
+fit cox s.h5 {TIME} --top 10 -o cox.json --report x.html
+fit wfccm s.h5 {CASE} --top 10 -o wfccm.json
+fit logistic s.h5 {CASE} --top 5 --covariates age -o x.json
+fit lasso s.h5 {TIME} -o x.json
+score cox.json new --samples new_samples.csv --report x.html
+validate cox.json new.h5 {TIME} --covariates age --report x.html
+validate wfccm.json new.h5 {CASE} --covariates age --report x.html
+import bank/npx.csv --samples bank/samples.csv -o bank.h5
+import bank/external_npx.parquet --samples bank/external_samples.csv -o external.h5
+bridge external.h5 --to bank.h5 -o bridged.h5
+qc bank.h5 -o x.html
+export bank.h5 -o wide.csv
+import wide.csv -o x.h5
+filter bank.h5 --shared-with external.h5 --quality -o kept.h5
+screen kept.h5 {LUNG} --test wilcoxon -o x.csv --report x.html
+select lasso kept.h5 {LUNG} --signature lung.json --report x.html
+fit lasso kept.h5 {LUNG} -o x.json
+fit ridge kept.h5 {LUNG} -o x.json
+fit glmboost kept.h5 {LUNG} -o x.json
+score lung.json bank/npx.csv -o x.csv
+risk plcom2012 bank/samples.csv -o x.csv
+validate lung.json bridged.h5 --label status --positive case --screening --weights weight --report x.html
+import small/proteins.csv --samples small/samples.csv -o small.h5
+select glmboost small.h5 {GROUP} -o x.csv
+select gamboost small.h5 {GROUP} -o x.csv
+select adaptive-lasso small.h5 {GROUP} -o x.csv
+select glmboost small.h5 {GROUP} --report x.html
+fit adaptive-lasso small.h5 {GROUP} -o x.json
+fit gamboost small.h5 {GROUP} -o x.json
+compare lasso,glmboost small.h5 --label group --report x.html
+import pairs/tumour.tsv pairs/normal.tsv --features-in-rows --patient-pattern '(.*?)N?$' --values log2 -o pairs.h5
+screen pairs.h5 {TISSUE} --test signed-rank -o paired.csv
+select elastic-net pairs.h5 {TISSUE} --screen paired-t -o ranked.csv
+fit sum pairs.h5 {TISSUE} --top 9 --search 4 -o x.json
+enrich paired.csv --sets pairs/pathways.gmt --background pairs.h5 -o x.csv
+network ranked.csv --edges pairs/edges.tsv --background pairs.h5
+""".strip().splitlines()
+
+
+def packed(values, kind):
+    return base64.b64encode(zlib.compress(np.asarray(values, kind).tobytes(), 1)).decode()
+
+
+def save_in_every_format(path):
+    spectrum, root = msengine.read_spectrum(path), path.parents[1]
+    mz, intensity, count = spectrum.mz, spectrum.intensity, len(spectrum.mz)
+    (root / f"gz/{path.name}.gz").write_bytes(gzip.compress(path.read_bytes(), 4))
+    term = '<cvParam cvRef="MS" accession="MS:{}" name="{}" value=""/>'.format
+    arrays = "".join(
+        f"<binaryDataArray>{term(1000523, '64-bit float')}{term(1000574, 'zlib compression')}{name}"
+        f"<binary>{packed(values, '<f8')}</binary></binaryDataArray>"
+        for name, values in ((term(1000514, "m/z array"), mz), (term(1000515, "intensity array"), intensity))
+    )
+    (root / f"mzml/{path.stem}.mzML").write_text(
+        '<mzML xmlns="http://psi.hupo.org/ms/mzml" version="1.1.0"><run id="r"><spectrumList count="1">'
+        f'<spectrum index="0" id="s" defaultArrayLength="{count}"><binaryDataArrayList count="2">{arrays}'
+        "</binaryDataArrayList></spectrum></spectrumList></run></mzML>"
+    )
+    (root / f"mzxml/{path.stem}.mzXML").write_text(
+        f'<mzXML><msRun><scan num="1" msLevel="1" peaksCount="{count}"><peaks precision="64" byteOrder="network" '
+        f'compressionType="zlib">{packed(np.c_[mz, intensity], ">f8")}</peaks></scan></msRun></mzXML>'
+    )
+    spot, (first, last) = root / f"bruker/{path.stem}/1/1SLin", 1000 * np.sqrt(mz[[0, -1]])
+    spot.mkdir(parents=True)
+    np.rint(intensity).astype("<i4").tofile(spot / "fid")
+    axis = {
+        "TD": count,
+        "DELAY": first,
+        "DW": (last - first) / (count - 1),
+        "ML1": 1e6,
+        "ML2": 0,
+        "ML3": 0,
+        "BYTORDA": 0,
+    }
+    (spot / "acqu").write_text("".join(f"##${key}= {value}\n" for key, value in axis.items()))
+
+
+def make_inputs(root):
+    shutil.rmtree(root, ignore_errors=True)
+    simulate(root, make_study(PATIENTS * 3 // 2, seed=41), held_out=PATIENTS // 2)
+    for name in ("gz", "mzml", "mzxml"):
+        (root / name).mkdir()
+    list(thread_map(save_in_every_format, (root / "spectra").iterdir(), None))
+    shutil.make_archive(root / "spectra", "zip", root / "spectra")
+    simulate_biobank(root / "bank", PEOPLE, PROTEINS, seed=42)
+    simulate_small(root / "small", PROTEINS, seed=43)
+    simulate_pairs(root / "pairs", proteins=TISSUE_PROTEINS, seed=44)
+
+
+if __name__ == "__main__":
+    folder = WORK / f"sweep-{SIZE}"
+    if not WORDS:
+        make_inputs(folder)
+    print("process  library     MB  command")
+    for command in (line for line in COMMANDS if not WORDS or any(word in line for word in WORDS)):
+        arguments = shlex.split(command) + ["--force"] * (not command.startswith("info"))
+        with (
+            contextlib.chdir(folder),
+            contextlib.redirect_stdout(io.StringIO()),
+            contextlib.redirect_stderr(io.StringIO()),
+        ):
+            first = whole_process(sys.executable, "-m", "msengine_cli", *arguments, "--json")
+            seconds = []
+            for _ in range(2 if first.seconds < 6 else 0):  # the first of these imports and loads kernels
+                start = time.perf_counter()
+                assert main(arguments) == 0
+                seconds.append(time.perf_counter() - start)
+        library = f"{seconds[-1]:8.2f}" if seconds else " " * 8
+        print(f"{first.seconds:7.2f} {library} {first.megabytes:6.0f}  {command[:90]}", flush=True)
