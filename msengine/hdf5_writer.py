@@ -37,7 +37,7 @@ class _Sink(io.FileIO):
 
 class Hdf5Writer(h5py.File):
     def __init__(self, sink: _Sink, mode: str) -> None:
-        super().__init__(sink, mode)
+        super().__init__(sink, mode, libver="v108")  # its metadata carry checksums
         self._sink = sink
 
     def check(self) -> None:

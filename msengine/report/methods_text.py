@@ -56,7 +56,7 @@ def resampling_text(validated: dict[str, Any], batch: str | None) -> str:
 
 
 def signature_text(signature: Signature) -> str:
-    fitted = "settings" in signature.training and "msengine" in signature.training
+    fitted = "patients" in signature.training and "msengine" in signature.training
     origin = f"was learned from {signature.training['patients']} patients" if fitted else "was written by hand"
     return (
         recipe_text(signature.recipe)
