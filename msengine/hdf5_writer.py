@@ -37,7 +37,8 @@ class _Sink(io.FileIO):
 
 class Hdf5Writer(h5py.File):
     def __init__(self, sink: _Sink, mode: str) -> None:
-        super().__init__(sink, mode, libver="v108")  # its metadata carry checksums
+        # That layout's metadata carry checksums. Traces come in whole blocks, so a cache would only copy them.
+        super().__init__(sink, mode, libver="v108", rdcc_nbytes=0)
         self._sink = sink
 
     def check(self) -> None:

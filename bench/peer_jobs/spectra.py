@@ -14,6 +14,7 @@ from pyarrow import csv
 import msengine
 from locations import DATA, WORK
 from msengine.parallel import thread_map
+from msengine_kernels.parse import parse_pairs
 
 from .harness import SCRIPTS, JobFailed, Row, Setup, Timed, call, our_command, require, whole_process
 
@@ -126,10 +127,22 @@ def threads(setup: Setup) -> Iterator[Row]:
         return call(msengine.process, folder, setup.folder / "store.h5", jobs=jobs)
 
     on(2)
-    two, one = setup.alternate(partial(on, 2), partial(on, 1))
+    # Two cores may be two threads of one, and then nothing doubles: the parser alone shows what the machine allows.
+    text = np.frombuffer((folder / "00000.txt").read_bytes() * 10, np.uint8)
+
+    def parse(_: int) -> None:
+        mz, intensity = np.empty(len(text) // 10), np.empty(len(text) // 10, np.float32)
+        for _ in range(100):
+            parse_pairs(text, 0, ord(" "), ord("."), (0, 1, 2), mz, intensity)
+
+    def parser_on(jobs: int) -> Timed:
+        return call(list, thread_map(parse, range(2), jobs))
+
+    two, one, bare_two, bare_one = setup.alternate(*(partial(side, n) for side in (on, parser_on) for n in (2, 1)))
     require(np.array_equal(two.found.values, one.found.values, equal_nan=True), "the values differ")
+    check = f"equal values; the parser alone, which holds no lock, gains {bare_one.seconds / bare_two.seconds:.2f}x"
     job = f"{count:,} spectra on two threads, without start-up"
-    yield Row(job, "one thread", two.seconds, one.seconds, "equal values", 1.8)
+    yield Row(job, "one thread", two.seconds, one.seconds, check, 1.8)
 
 
 def scaling(setup: Setup) -> Iterator[Row]:

@@ -97,7 +97,7 @@ def run() -> None:
         signal.signal(number, _stop)
     # msengine runs its own threads, and idle BLAS threads would spin against them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(200_000)  # importing makes many objects and no garbage
+    gc.set_threshold(1_000_000)  # importing makes many objects and no garbage
     logging.basicConfig(format="%(message)s")
     logging.getLogger("msengine_kernels").setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):

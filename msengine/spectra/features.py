@@ -11,6 +11,7 @@ from msengine_kernels.measure import measure_bins
 from . import methods
 from .grid import Grid
 from .learn_bins import BIN_HALF_WIDTH
+from .quality import likeness
 from .recipe import Landmark, Recipe
 from .settings import HAEMOGLOBIN
 
@@ -64,6 +65,7 @@ class Measured:
     values: Array  # rows by features
     divisor: Array  # what each TIC-normalised trace was further divided by
     profile: Array  # rows by landmarks: the log of each over its usual level, after normalisation
+    likeness: Array
     haemoglobin: Array
 
     @classmethod
@@ -94,7 +96,8 @@ class Measurer:
             values = np.sqrt(np.maximum(values, 0))
         elif settings.transform == "log2":
             values = methods.soft_log2(values, self._recipe.log_floor)
-        return Measured(values, divisor, logs, haemoglobin_heights(traces, self._grid, self._recipe.range))
+        haemoglobin = haemoglobin_heights(traces, self._grid, self._recipe.range)
+        return Measured(values, divisor, logs, likeness(logs, self._recipe), haemoglobin)
 
     def bin_values(self, traces: Array) -> Array:
         return measure(traces, self._grid, self._low, self._high, self._recipe.settings.measure)

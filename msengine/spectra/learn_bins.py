@@ -24,8 +24,10 @@ _RARE_SHARE = 0.02
 def mean_trace(blocks: Iterable[Array]) -> Array:
     total, count = np.zeros(1), np.zeros(1)
     for traces in blocks:
-        observed = ~np.isnan(traces)
-        total, count = total + traces.sum(axis=0, where=observed), count + observed.sum(axis=0)
+        sums, seen = traces.sum(axis=0), np.full(traces.shape[1], len(traces))
+        short = np.isnan(sums)  # a few cells at the ends, which some spectra do not reach
+        sums[short], seen[short] = np.nansum(traces[:, short], axis=0), (~np.isnan(traces[:, short])).sum(axis=0)
+        total, count = total + sums, count + seen
     return total / np.maximum(count, 1)
 
 

@@ -46,7 +46,7 @@ def learn_features(
         peaks = detect_peaks(mean_trace(store.blocks(usable)), front.bend_noise, clear_mz, grid, recipe.settings)
         recipe, notes = _with_bins(recipe, peaks, front.noise, grid, store.blocks(usable))
         measured = Measured.join(ordered_map(Measurer(recipe, grid), store.blocks(), jobs))
-        limit = quality.learn_min_likeness(quality.likeness(measured.profile[usable], recipe))
+        limit = quality.learn_min_likeness(measured.likeness[usable])
         recipe = replace(recipe, limits=replace(recipe.limits, min_likeness=limit))
         foreign = usable & (spectrum_faults(measured, recipe)[0] != "")
         if not foreign.any():

@@ -68,9 +68,8 @@ def likeness(profile: Array, recipe: Recipe) -> Array:
         return np.full(len(profile), np.nan)
     level = np.log([mark.level for mark in recipe.landmarks])
     usual = np.argsort(np.argsort(level, kind="stable"))
-    ranks = np.argsort(np.argsort(np.nan_to_num(profile) + level, axis=1, kind="stable"), axis=1)
-    n = len(level)
-    return 1 - 6 * ((ranks - usual) ** 2).sum(axis=1) / (n * (n * n - 1.0))
+    order, n = np.argsort(np.nan_to_num(profile) + level, axis=1, kind="stable"), len(level)
+    return 1 - 6 * ((np.arange(n) - usual[order]) ** 2).sum(axis=1) / (n * (n * n - 1.0))
 
 
 def learn_min_likeness(values: Array) -> float | None:

@@ -17,7 +17,7 @@ from .recipe import Recipe
 def spectrum_faults(measured: Measured, recipe: Recipe) -> tuple[Array, dict[str, Array]]:
     """Each spectrum's reason for rejection on its peak pattern, or '', and the figures behind it."""
     folds = quality.haemoglobin_fold(measured.haemoglobin, recipe.limits)
-    likeness = quality.likeness(measured.profile, recipe)
+    likeness = measured.likeness
     reasons = [
         quality.likeness_fault(value, recipe.limits) or quality.haemolysis_fault(fold, recipe)
         for fold, value in zip(folds.tolist(), likeness.tolist(), strict=True)
