@@ -189,9 +189,12 @@ def _patients(matrix: FeatureMatrix, notes: list[str]) -> Array:
     if "patient" in matrix.rows:
         patient = sample_column(matrix, "patient")
         keys = np.where(patient.notna(), "patient " + folded_text(patient).astype(str), keys)
-    head = pd.DataFrame(matrix.values[:, :_COMPARED])
-    head = head[(head % 1 > 0).sum(axis=1) >= _TELLING]  # rows of whole numbers may be equal by chance
-    copies = head[head.duplicated(keep=False)]
+    head = np.nan_to_num(np.ascontiguousarray(matrix.values[:, :_COMPARED], np.float64))
+    odd = 2 * np.arange(head.shape[1], dtype=np.uint64) + 1
+    alike = np.flatnonzero(pd.Series(head.view(np.uint64) @ odd).duplicated(keep=False))  # a quick first sieve
+    suspects = pd.DataFrame(matrix.values[alike, :_COMPARED], alike)
+    suspects = suspects[(suspects % 1 > 0).sum(axis=1) >= _TELLING]  # rows of whole numbers may be equal by chance
+    copies = suspects[suspects.duplicated(keep=False)]
     named_apart = []
     for rows in copies.groupby(pd.util.hash_pandas_object(copies, index=False)).groups.values():
         if len(set(keys[rows])) > 1:

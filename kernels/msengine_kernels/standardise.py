@@ -14,6 +14,7 @@ def standardise(x: Array) -> float:
         x[i] -= mean
         squares += x[i] * x[i]
     sd = (squares / (len(x) - 1)) ** 0.5
+    inverse = 1 / sd
     for i in range(len(x)):
-        x[i] /= sd
+        x[i] *= inverse
     return sd

@@ -55,4 +55,4 @@ class Imputing:
         observed = np.count_nonzero(~np.isnan(data.features[:, units]), axis=1)
         cells, features = np.ix_(~too_sparse(observed, len(units)), units), data.features.copy()
         features[cells] = miss_forest(features[cells], self.seed)
-        return self.model.train(replace(data, features=features), units, jobs)
+        return self.model.train(replace(data, unit_values=features.T), units, jobs)

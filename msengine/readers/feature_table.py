@@ -17,7 +17,8 @@ from .content import EXCEL, UNPACK_ERRORS, unpacked
 from .measurements import USUAL_UNIT, Marks, measure, power_of, split_unit, strip_marks
 from .numbers import Numbers, as_text, read_numbers
 from .sheet import ROLE_NAMES, ROLES, assign_roles, typed_columns, without_summaries
-from .table import Table, find_column, folded, read_cells, require_column, table_name, tidy
+from .table import Table, find_column, folded, read_cells, require_column, table_name
+from .transposing import transposed
 
 
 @dataclass(frozen=True)
@@ -101,10 +102,11 @@ def _stacked(parts: list[dict[str, Array]], lengths: list[int], names: list[str]
 
 def _read_part(source: Table, layout: Layout, notes: list[str]) -> tuple[_Part, str]:
     where = table_name(source)
+    identifiers = [*ROLE_NAMES, *layout.columns.values(), *layout.clinical, *layout.in_sheet]
     if layout.features_in_rows:
-        cells = _transposed(read_cells(source, notes=notes), where)
+        cells = transposed(read_cells(source, notes=notes), identifiers, where)
     else:
-        cells = read_cells(source, [*ROLE_NAMES, *layout.columns.values(), *layout.clinical, *layout.in_sheet], notes)
+        cells = read_cells(source, identifiers, notes)
     first = cells.columns[0]
     # With a sheet, a named column need only be in the sheet.
     roles = {role: name for role, name in layout.columns.items() if not layout.in_sheet or find_column(cells, name)}
@@ -115,16 +117,6 @@ def _read_part(source: Table, layout: Layout, notes: list[str]) -> tuple[_Part, 
         wanted = {folded(split_unit(name)[0]) for name in layout.wanted}
         aside = {name for name in cells if folded(split_unit(name)[0]) not in wanted}
     return _split(cells, aside, where, notes, layout), first
-
-
-def _transposed(cells: pd.DataFrame, where: str) -> pd.DataFrame:
-    if cells.shape[1] < 2:
-        raise InputError(f"{where} has no columns of samples")
-    body = pa.concat_arrays([pa.array(column.astype("string"), pa.string()) for _, column in cells.iloc[:, 1:].items()])
-    turned = body.take(np.arange(len(body)).reshape(-1, len(cells)).T.ravel())
-    count = cells.shape[1] - 1
-    columns = [pa.array(cells.columns[1:]), *(turned.slice(row * count, count) for row in range(len(cells)))]
-    return tidy(["sample", *as_text(cells.iloc[:, 0]).fillna("")], columns, where)
 
 
 def _with_samples(cells: pd.DataFrame, columns: Mapping[str, str], where: str, notes: list[str]) -> pd.DataFrame:

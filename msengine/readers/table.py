@@ -142,14 +142,14 @@ def _text_columns(table: TextTable, identifiers: Sequence[str] | None) -> tuple[
         decimals = [
             at
             for at, (name, cells) in enumerate(zip(table.names, table.first_block(), strict=True))
-            if at and folded(name) not in kept and _holds_decimals(cells[:100])
+            if at and folded(name) not in kept and holds_decimals(cells[:100])
         ]
         with contextlib.suppress(pa.ArrowInvalid):  # some cell further down needs the careful reading
             return read(decimals)
     return read(())
 
 
-def _holds_decimals(cells: Any) -> bool:
+def holds_decimals(cells: Any) -> bool:
     """1.234 alone does not tell, since its point may mark thousands."""
     return bool(pc.any(pc.match_substring_regex(cells, r"^(-?0\.\d+|-?\d+\.(\d\d?|\d{4,}))$")).as_py())
 

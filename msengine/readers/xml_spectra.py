@@ -1,12 +1,12 @@
 """mzML and mzXML, through pyteomics and without the network."""
 
 import warnings
-import zlib
 from collections.abc import Iterator
 from functools import cache
 from types import SimpleNamespace
 from typing import IO, Any
 
+from isal import isal_zlib as zlib
 from lxml.etree import XMLSyntaxError
 
 from ..errors import BadSpectrum
@@ -17,7 +17,7 @@ with warnings.catch_warnings(action="ignore"):  # psims warns about a plugin for
     from pyteomics import mzml, mzxml
     from pyteomics.auxiliary import PyteomicsError
 
-_DAMAGE = (XMLSyntaxError, PyteomicsError, KeyError, ValueError, TypeError, zlib.error)
+_DAMAGE: tuple[Any, ...] = (XMLSyntaxError, PyteomicsError, KeyError, ValueError, TypeError, zlib.error)
 
 
 class _Vocabulary:
@@ -54,7 +54,7 @@ def _inflated(packed: bytes) -> bytes:
     if len(data) > 16 * MAX_POINTS:
         raise BadSpectrum(f"too large: over the limit of {MAX_POINTS:,} points")
     if not unpacker.eof:
-        raise zlib.error("cut short")
+        raise ValueError("cut short")
     return data
 
 

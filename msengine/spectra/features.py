@@ -69,8 +69,17 @@ class Measured:
     haemoglobin: Array
 
     @classmethod
-    def join(cls, blocks: Iterable["Measured"]) -> "Measured":
-        return cls(*map(np.concatenate, zip(*(vars(block).values() for block in blocks), strict=True)))
+    def join(cls, blocks: Iterable["Measured"], rows: int) -> "Measured":
+        """Filled as the blocks come, so that a large cohort is held only once."""
+        wholes: list[Array] = []
+        start = 0
+        for block in blocks:
+            parts = list(vars(block).values())
+            wholes = wholes or [np.empty((rows, *part.shape[1:]), part.dtype) for part in parts]
+            for whole, part in zip(wholes, parts, strict=True):
+                whole[start : start + len(part)] = part
+            start += len(block.values)
+        return cls(*wholes)
 
 
 class Measurer:
@@ -97,7 +106,7 @@ class Measurer:
         elif settings.transform == "log2":
             values = methods.soft_log2(values, self._recipe.log_floor)
         haemoglobin = haemoglobin_heights(traces, self._grid, self._recipe.range)
-        return Measured(values, divisor, logs, likeness(logs, self._recipe), haemoglobin)
+        return Measured(values, divisor, logs.astype(np.float32), likeness(logs, self._recipe), haemoglobin)
 
     def bin_values(self, traces: Array) -> Array:
         return measure(traces, self._grid, self._low, self._high, self._recipe.settings.measure)

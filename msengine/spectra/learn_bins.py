@@ -7,6 +7,7 @@ import numpy as np
 from msengine_kernels.jit import Array
 
 from ..errors import InputError
+from ..parallel import in_blocks
 from . import methods
 from .calibration import LOCATING_WIDTH
 from .grid import CELLS_PER_WIDTH, Grid
@@ -42,7 +43,7 @@ def detect_peaks(mean: Array, bend_noise: Array, clear_mz: Sequence[Array], grid
     common = methods.pick_peaks(bend, error, CELLS_PER_WIDTH // 2, settings.snr / 3).position
     common = common[mean[np.rint(common).astype(np.intp)] > 0]
 
-    density = peak_density(grid.position(np.concatenate(clear_mz)) - 0.5, grid)
+    density = sum(peak_density(grid.position(np.concatenate(part)) - 0.5, grid) for part in in_blocks(clear_mz, 4000))
     needed = 0.75 * max(_RARE_SHARE * count, min(2, count / 4))
     rare = methods.pick_peaks(density, needed, CELLS_PER_WIDTH, 1.0).position
     neighbours = np.r_[-np.inf, common, np.inf]

@@ -27,6 +27,8 @@ from .recipe import Recipe
 from .trace_store import TraceStore
 from .verdicts import spectrum_faults
 
+_ATTEMPTS, _MOST_FOR_LANDMARKS = 3, 4000
+
 
 def learn_features(
     front: Front, grid: Grid, store: TraceStore, records: list[dict[str, Any]], samples: Array, jobs: int | None
@@ -39,21 +41,28 @@ def learn_features(
         recipe = replace(recipe, limits=replace(recipe.limits, haemoglobin_levels=levels))
         folds = quality.haemoglobin_fold(heights, recipe.limits)
         usable = usable & np.array([not quality.haemolysis_fault(fold, recipe) for fold in folds])
-    for _ in range(3):
+    for attempt in range(1, _ATTEMPTS + 1):
         if not usable.any():
             raise InputError("no spectrum passed quality control")
         clear_mz = [records[row]["clear_mz"] for row in np.flatnonzero(usable)]
         peaks = detect_peaks(mean_trace(store.blocks(usable)), front.bend_noise, clear_mz, grid, recipe.settings)
-        recipe, notes = _with_bins(recipe, peaks, front.noise, grid, store.blocks(usable))
-        measured = Measured.join(ordered_map(Measurer(recipe, grid), store.blocks(), jobs))
+        recipe, notes = _with_bins(recipe, peaks, front.noise, grid, store.blocks(_thinned(usable)))
+        measured = Measured.join(ordered_map(Measurer(recipe, grid), store.blocks(), jobs), len(records))
         limit = quality.learn_min_likeness(measured.likeness[usable])
         recipe = replace(recipe, limits=replace(recipe.limits, min_likeness=limit))
         foreign = usable & (spectrum_faults(measured, recipe)[0] != "")
         if not foreign.any():
             break
         usable = usable & ~foreign
+        if attempt < _ATTEMPTS:
+            del measured  # before the next is made
     distance = replicates.learn_max_distance(measured.profile[usable], samples[usable])
     return replace(recipe, limits=replace(recipe.limits, max_replicate_distance=distance)), measured, notes
+
+
+def _thinned(usable: Array) -> Array:
+    """Evenly spread rows, enough to settle a median."""
+    return usable & ((np.cumsum(usable) - 1) % -(-usable.sum() // _MOST_FOR_LANDMARKS) == 0)
 
 
 def _with_bins(

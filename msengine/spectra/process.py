@@ -102,7 +102,7 @@ def extract(
         rows = batch.row_table([record for records, _ in parts for record in records])
     if one_sample is not None:
         rows["sample"] = one_sample
-    return judge(rows, Measured.join(part for _, part in parts), frozen, _provenance(batch, []))
+    return judge(rows, Measured.join((part for _, part in parts), len(rows)), frozen, _provenance(batch, []))
 
 
 def _create(
@@ -162,7 +162,7 @@ def _stream(
 
 
 def _measure(store: TraceStore, recipe: Recipe, tracer: Tracer, jobs: int | None) -> Measured:
-    return Measured.join(ordered_map(Measurer(recipe, tracer.grid), store.blocks(), jobs))
+    return Measured.join(ordered_map(Measurer(recipe, tracer.grid), store.blocks(), jobs), len(store.traces))
 
 
 def _join_rows(old: pd.DataFrame, new: pd.DataFrame, batch: Batch) -> pd.DataFrame:

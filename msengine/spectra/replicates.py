@@ -7,7 +7,7 @@ from msengine_kernels.jit import Array
 
 from . import methods
 
-_MIN_SAMPLES = 5
+_MIN_SAMPLES, _MOST_PEOPLE = 5, 4000
 _MOST_SIBLINGS = 25  # compared with each replicate, so that a large pool is not quadratic
 
 
@@ -39,7 +39,7 @@ def learn_max_distance(profile: Array, samples: Array) -> float | None:
     sd = 1.4826 * np.median(np.abs(logs - np.median(logs)))
     unusual = np.exp(np.median(logs) + max(np.log(2.2), 4 * sd))
     # A replicate that differs by much less than people do can do little harm.
-    people = profile[np.unique(samples, return_index=True)[1]]
+    people = profile[np.unique(samples, return_index=True)[1][:_MOST_PEOPLE]]
     harmless = 0.55 * np.median(_distance(people, np.roll(people, len(people) // 2, axis=0)))
     return round(float(max(unusual, harmless, 0.1)), 4)
 

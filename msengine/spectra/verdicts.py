@@ -49,7 +49,8 @@ def judge(rows: pd.DataFrame, measured: Measured, recipe: Recipe, provenance: di
     leading = ["file", "sample", "status", "reason"]
     rows = rows[leading + sorted(rows.columns.difference(leading, sort=False), key=lambda c: c.startswith("qc_"))]
     features = pd.DataFrame(msgspec.to_builtins(recipe.bins)).rename(columns={"name": "feature"})
-    values = np.where(accepted[:, None], measured.values, np.nan)
+    values = measured.values
+    values[~accepted] = np.nan
     return FeatureMatrix(
         values, rows, features, "spectrum", recipe.settings.transform, recipe.id, provenance=provenance, recipe=recipe
     )

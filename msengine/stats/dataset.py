@@ -11,6 +11,8 @@ from msengine_kernels.jit import Array
 from ..matrix import group_means
 from ..outcomes import Response
 
+_TURNED_AT_ONCE = 256  # rows, which then stay in the cache
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -20,7 +22,7 @@ class Dataset:
     unit_of_sample: Array
     patient_of_unit: Array
     unit_response: Response
-    features: Array  # features by units
+    unit_values: Array  # units by features
     covariates: Array  # covariates by units
 
     @classmethod
@@ -38,13 +40,22 @@ class Dataset:
             # About each unit's first value, so that equal values keep it: rounding would betray their number.
             level = np.nan_to_num(values[first])
             means = group_means(values - level[unit], unit) + level
-        means = np.array(means.T, np.float64, order="C")
-        return cls(values, unit, patient[first], response.take(first), means[:count], means[count:])
+        adjusters = np.array(means[:, count:].T, np.float64, order="C")
+        return cls(values, unit, patient[first], response.take(first), means[:, :count], adjusters)
+
+    @cached_property
+    def features(self) -> Array:
+        """Features by units. At biobank size this copy is worth avoiding."""
+        features = np.empty(self.unit_values.shape[::-1])
+        for start in range(0, len(self.unit_values), _TURNED_AT_ONCE):
+            features[:, start : start + _TURNED_AT_ONCE] = self.unit_values[start : start + _TURNED_AT_ONCE].T
+        return features
 
     @cached_property
     def order(self) -> Array:
         """Sorts each row of `features`."""
-        return np.argsort(self.features, axis=1).astype(np.int32)
+        gapless = np.where(np.isnan(self.features), np.inf, self.features)  # NaN would slow NumPy's sort
+        return np.argsort(gapless, axis=1).astype(np.int32)
 
     @property
     def response(self) -> Response:
@@ -59,6 +70,12 @@ class Dataset:
         """The sample that stands for each unit."""
         return np.unique(self.unit_of_sample, return_index=True)[1]
 
-    def with_features(self, columns: Array) -> "Dataset":
-        kept = np.r_[columns, len(self.features) + np.arange(len(self.covariates))]
-        return replace(self, values=self.values[:, kept], features=self.features[columns])
+    @property
+    def feature_count(self) -> int:
+        return self.unit_values.shape[1]
+
+    def with_features(self, columns: Array | slice) -> "Dataset":
+        values = self.values[:, : self.feature_count][:, columns]
+        if len(self.covariates):
+            values = np.hstack([values, self.values[:, self.feature_count :]])
+        return replace(self, values=values, unit_values=self.unit_values[:, columns])

@@ -71,14 +71,12 @@ def screen(
     notes += on_scale
 
     def work(start: int) -> pd.DataFrame:
-        part = slice(start, start + _FEATURES_PER_TASK)
+        part = data.with_features(slice(start, start + _FEATURES_PER_TASK))
         return pd.DataFrame(
-            _paired_test(data.features[part], pairs, chosen, scale)
-            if pairs
-            else _test(data, part, chosen, ties == "efron", scale)
+            _paired_test(part.features, pairs, chosen, scale) if pairs else _test(part, chosen, ties == "efron", scale)
         )
 
-    table = pd.concat(ordered_map(work, range(0, len(data.features), _FEATURES_PER_TASK), jobs), ignore_index=True)
+    table = pd.concat(ordered_map(work, range(0, data.feature_count, _FEATURES_PER_TASK), jobs), ignore_index=True)
     status = table.pop("status").map(STATUS_WORDS).mask(table["n"] == 0, "all missing")
     p = table["p"].to_numpy()
     share = _null_share(p, notes) if fdr.lower() == "storey" else None
@@ -140,15 +138,14 @@ def _pairs(cohort: Cohort, test: str, notes: list[str]) -> tuple[Pairs | None, l
     return pairs, unpaired
 
 
-def _test(data: Dataset, part: slice, test: str, efron: bool, scale: Scale | None) -> Columns:
+def _test(data: Dataset, test: str, efron: bool, scale: Scale | None) -> Columns:
     if test == "cox":
-        return regress_features(data, data.units, part, efron)
-    features, case = data.features[part], data.unit_response.event
+        return regress_features(data, data.units, efron)
+    features, case = data.features, data.unit_response.event
     if test == "logistic":
-        own = regress_features(data, data.units, part)
+        own = regress_features(data, data.units)
     else:
-        order = np.argsort(np.where(np.isnan(features), np.inf, features), axis=1)  # NaN would slow NumPy's sort
-        groups = compare_groups(features, order.astype(np.int32), data.units, case)
+        groups = compare_groups(features, data.order, data.units, case)
         own = {name: groups[name] for name in _OWN_COLUMNS[test]}
         if test == "t":
             own["p"] = t_p_values(groups)

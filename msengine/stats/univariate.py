@@ -31,20 +31,18 @@ def regress(features: Array, rows: Array, response: Response, efron: bool = True
     if response.time is None:
         fits = logistic_screen(features, rows, response.event, ridge)
     else:
-        late_first = rows[np.argsort(-response.time[rows], kind="stable")]
+        late_first = rows[np.lexsort((response.event[rows], -response.time[rows]))]
         fits = cox_screen(features, late_first, response.time, response.event, efron, ridge)
     return _wald_tests(fits)
 
 
-def regress_features(data: Dataset, units: Array, part: slice = slice(None), efron: bool = True) -> Columns:
+def regress_features(data: Dataset, units: Array, efron: bool = True) -> Columns:
     """As `regress`, and adjusted for the covariates if there are any."""
     if not len(data.covariates):
-        return regress(data.features[part], units, data.unit_response, efron)
+        return regress(data.features, units, data.unit_response, efron)
     alone = fit_regression(data.covariates[:, units].T, data.unit_response.take(units), WEAK_PRIOR)
     base = alone.prepared
-    fits = adjusted_screen(
-        data.features[part], units[base.rows], base.design, base.event, base.time, alone.standard_beta
-    )
+    fits = adjusted_screen(data.features, units[base.rows], base.design, base.event, base.time, alone.standard_beta)
     return _wald_tests(fits)
 
 
