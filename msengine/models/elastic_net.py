@@ -14,7 +14,7 @@ from .candidates import Candidates
 from .linear_score import LinearScore
 
 TOLERANCE = 1e-7
-_LAMBDAS, _FOLDS, _STRETCH = 100, 10, 10
+_LAMBDAS, _FOLDS, _STRETCH = 100, 10, 6
 
 
 class Net:

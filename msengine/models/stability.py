@@ -20,7 +20,7 @@ from .refit import Refit
 
 SELECTORS = ("lasso", "adaptive-lasso", "elastic-net", "glmboost", "gamboost")
 SUBSAMPLE_SHARE = 0.75
-DRAWS_IN_FOLDS = 200
+DRAWS_IN_FOLDS = 100
 _FEWEST_CANDIDATES = 2
 _PENALTIES_PER_TASK, _CELLS_PER_TASK = 500, 200_000
 
