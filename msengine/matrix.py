@@ -15,6 +15,7 @@ from .spectra.recipe import Recipe
 # Row columns that describe one spectrum, and so have no meaning for a sample.
 SPECTRUM_COLUMNS = ("file", "status", "reason")
 QC_PREFIX = "qc_"
+_GROUPS_AT_ONCE = 1024
 TABLE_SCALE = "table:"  # how the scale_id begins where options of `import` changed the values
 
 
@@ -144,10 +145,16 @@ def merge_rows(rows: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, list[str]]]:
 
 def group_means(values: Array, codes: Array) -> Array:
     """The mean of the observed values in each group of rows. Codes run from 0, with no gaps."""
+    if np.array_equal(codes, np.arange(len(codes))):
+        return values
     order = np.argsort(codes, kind="stable")
-    starts = np.flatnonzero(np.diff(codes[order], prepend=-1))
-    ordered = values[order]
-    observed = ~np.isnan(ordered)
-    totals = np.add.reduceat(np.where(observed, ordered, 0.0), starts)
-    with np.errstate(invalid="ignore"):
-        return totals / np.add.reduceat(observed, starts, dtype=np.int64)
+    bounds = np.flatnonzero(np.diff(codes[order], prepend=-1, append=-1))
+    means = np.empty((len(bounds) - 1, values.shape[1]))
+    for first in range(0, len(means), _GROUPS_AT_ONCE):
+        *starts, stop = bounds[first : first + _GROUPS_AT_ONCE + 1]
+        ordered, places = values[order[starts[0] : stop]], np.subtract(starts, starts[0])
+        observed = ~np.isnan(ordered)
+        totals = np.add.reduceat(np.where(observed, ordered, 0.0), places)
+        with np.errstate(invalid="ignore"):
+            means[first : first + len(starts)] = totals / np.add.reduceat(observed, places, dtype=np.int64)
+    return means

@@ -10,17 +10,11 @@ STEP_LENGTH = 0.1
 
 
 @vector_kernel
-def _column_sums(linear: Array, factor: Array, power: int, out: Array) -> None:
-    for j in range(len(out)):
-        out[j] = 0.0
-    for i in range(len(linear)):
-        x, scale = linear[i], factor[i]
-        if scale and power == 1:
-            for j in range(len(out)):
-                out[j] += scale * x[j]
-        elif scale:
-            for j in range(len(out)):
-                out[j] += scale * x[j] * x[j]
+def _line_sum(linear: Array, j: int, factor: Array, squared: bool) -> float:
+    total, row = 0.0, np.uint64(j)
+    for i in range(len(factor)):
+        total += factor[i] * linear[row, i] * (linear[row, i] if squared else 1.0)
+    return total
 
 
 @vector_kernel
@@ -51,15 +45,15 @@ def boost(
     """For each draw: how often each learner was picked, the slopes, the spline coefficients, and the
     mean risk of the rows left out, after 0 to `steps` steps.
 
-    `linear` has a column a learner, and the splines are numbered after them. A spline has, for each row,
+    `linear` has a row a learner, and the splines are numbered after them. A spline has, for each row,
     the `first` of four `basis` values. A draw stops before it picks more than `most` of the `counted` learners.
     """
-    (n, k), splines, draws = linear.shape, len(first), len(weights)
+    (k, n), splines, draws = linear.shape, len(first), len(weights)
     picks, slopes = np.zeros((draws, k + splines), np.int64), np.zeros((draws, k))
     curves, risks = np.zeros((draws, splines, SIZE)), np.zeros((draws, steps + 1 if with_risk else 0))
     margin, odds, pull, inside = np.empty(n), np.empty(n), np.empty(n), np.empty(n, np.uint64)
-    sums, inverse, work = np.empty(k), np.empty(k), np.empty((3, SIZE))
-    matrices, penalties, reach = np.empty((splines, SIZE, SIZE)), np.empty(splines), np.empty(splines)
+    inverse, work = np.empty(k), np.empty((3, SIZE))
+    matrices, penalties, reach = np.empty((splines, SIZE, SIZE)), np.empty(splines), np.empty(k + splines)
     for draw in range(draws):
         weight, count, distinct = weights[draw], 0, 0
         for i in range(n):
@@ -69,9 +63,10 @@ def boost(
                 inside[count], count = i, count + 1
         rows = inside[:count]
         smoothers(first, basis, weight, matrices, penalties)
-        _column_sums(linear, weight, 2, inverse)
         for j in range(k):
-            inverse[j] = 1 / inverse[j] if inverse[j] > 1e-20 else 0.0
+            squares = _line_sum(linear, j, weight, True)
+            inverse[j] = 1 / squares if squares > 1e-20 else 0.0
+        line, total = 0, 0.0
         for step in range(steps + 1):
             linear_exp(margin, 0.0, 2.0, odds)
             drift = 0.0
@@ -83,31 +78,34 @@ def boost(
                     risks[draw, step] += np.log(1 + 1 / odds[i]) / (n - count)
             if step == steps:
                 break
-            _column_sums(linear, pull, 1, sums)
-            best, chosen = -1.0, 0
-            for j in range(k):
-                if sums[j] * sums[j] * inverse[j] > best:
-                    best, chosen = sums[j] * sums[j] * inverse[j], j
-            for s in range(splines):
-                # The root of a gain moves no further than the gradient does, so most splines need no new fit.
-                reach[s] = reach[s] + np.sqrt(drift) if step else np.inf
-                if reach[s] * reach[s] > best:
-                    basis_sums(first[s], basis[s], rows, pull, work[0])
-                    gain = _spline_gain(work[0], matrices[s], penalties[s], work[1])
-                    reach[s] = np.sqrt(max(gain, 0.0)) * (1 + 1e-9)
-                    if gain > best:
-                        best, chosen = gain, k + s
-                        for a in range(SIZE):
-                            work[2, a] = STEP_LENGTH * work[1, a]
+            # The root of a gain moves no further than the gradient does, so most learners cannot win and need no fit.
+            floor = _line_sum(linear, line, pull, False) ** 2 * inverse[line] * (1 - 1e-9)
+            best, chosen, move, further = -1.0, 0, 0.0, np.sqrt(drift)
+            for j in range(k + splines):
+                reach[j] = reach[j] + further if step else np.inf
+                if reach[j] * reach[j] < max(best, floor):
+                    continue
+                if j < k:
+                    total = _line_sum(linear, j, pull, False)
+                    gain = total * total * inverse[j]
+                else:
+                    basis_sums(first[j - k], basis[j - k], rows, pull, work[0])
+                    gain = _spline_gain(work[0], matrices[j - k], penalties[j - k], work[1])
+                reach[j] = np.sqrt(max(gain, 0.0)) * (1 + 1e-9)
+                if gain > best and j < k:
+                    best, chosen, line, move = gain, j, j, STEP_LENGTH * total * inverse[j]
+                elif gain > best:
+                    best, chosen = gain, j
+                    for a in range(SIZE):
+                        work[2, a] = STEP_LENGTH * work[1, a]
             distinct += counted[chosen] and not picks[draw, chosen]
             if distinct > most:
                 break
             picks[draw, chosen] += 1
             if chosen < k:
-                move = STEP_LENGTH * sums[chosen] * inverse[chosen]
                 slopes[draw, chosen] += move
                 for i in range(n):
-                    margin[i] += (2 * case[i] - 1) * move * linear[i, chosen]
+                    margin[i] += (2 * case[i] - 1) * move * linear[chosen, i]
                 continue
             s = chosen - k
             for a in range(SIZE):

@@ -31,10 +31,10 @@ class Booster:
         self.candidates, values, forced = candidates, candidates.values, candidates.forced
         if splines and values.size > _MOST_SPLINE_CELLS:
             raise InputError(f"gamboost takes {_MOST_SPLINE_CELLS:,} values; keep fewer features, as with --top")
-        self.linear = np.ones((values.shape[1], len(values) + 1))
-        np.subtract(values.T, values.mean(axis=1), out=self.linear[:, 1:])
+        self.linear = np.ones((len(values) + 1, values.shape[1]))
+        np.subtract(values, values.mean(axis=1, keepdims=True), out=self.linear[1:])
         self.scale = np.ptp(values, axis=1)  # changes no choice, but keeps any unit clear of the kernel's limits
-        self.linear[:, 1:] /= self.scale
+        self.linear[1:] /= self.scale[:, None]
         self.curved = np.flatnonzero(~forced & can_bend(values)) if splines else np.empty(0, np.intp)
         bent = values[self.curved]
         self.low, self.high = bent.min(axis=1, keepdims=True), bent.max(axis=1, keepdims=True)
@@ -67,7 +67,7 @@ class Booster:
 
     def fit(self, steps: int) -> LinearScore:
         """On the scale of log odds, which is twice the boosted fit."""
-        picks, slopes, curves, _ = (part[0] for part in self.run(np.ones((1, len(self.linear))), steps))
+        picks, slopes, curves, _ = (part[0] for part in self.run(np.ones((1, self.linear.shape[1])), steps))
         splines = {
             int(self.curved[s]): Spline(self.low[s].item(), self.high[s].item(), tuple((2 * curves[s]).tolist()))
             for s in np.flatnonzero(picks[len(slopes) :])
