@@ -20,7 +20,7 @@ from .output import PathLike
 from .signature import Signature
 from .stats.dataset import Dataset
 from .stats.discrimination import concordance
-from .stats.univariate import STATUS_WORDS, Columns, regress_features
+from .stats.univariate import STATUS_WORDS, Columns, regress_in_blocks
 from .training_set import TrainingSet
 from .validation.confounding import confounding
 from .validation.cross_validation import CrossValidated, cross_validate, permutation_p, shuffled_accuracies
@@ -86,7 +86,7 @@ def assess(
         "cohort_fingerprint": fingerprint(cohort.matrix.values),
         "msengine": __version__,
     }
-    tests = trained.tests or regress_features(data, data.units)
+    tests = trained.tests or regress_in_blocks(data, jobs)
     if not trained.tests:
         Selection().choose(tests, len(data.units))
     table = _feature_table(tests, trained, validated, names)

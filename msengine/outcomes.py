@@ -85,7 +85,8 @@ def numeric_column(column: pd.Series) -> Array:
 
 
 def folded_text(column: pd.Series) -> pd.Series:
-    return as_text(column).map(fold, na_action="ignore")
+    codes, distinct = pd.factorize(as_text(column))
+    return pd.Series(np.array([*map(fold, distinct), None], object)[codes], column.index, object, column.name)
 
 
 def fold(value: object) -> str:

@@ -31,3 +31,13 @@ def test_a_store_of_format_1(old):
     grown = msengine.process(old / "new", old / "study.h5", samples=old / "new_samples.csv", append=True)
     assert grown.scale_id == msengine.read_signature(old / "cox.json").scale_id
     assert msengine.qc(old / "study.h5", old / "qc.html")["spectra"] == 19
+
+
+def test_an_olink_store_and_a_signature_of_format_2(tmp_path):
+    shutil.unpack_archive(Path(__file__).parent / "released/format_2.zip", tmp_path)
+    signature, store = msengine.read_signature(tmp_path / "gamboost.json"), msengine.read_store(tmp_path / "olink.h5")
+    assert any(term.spline for term in signature.terms)
+    assert signature.assays["MMP12"].uniprot
+    assert store.layers["below_lod"].any()
+    recorded = pd.read_csv(tmp_path / "scores.csv")[["sample", "score", "probability", "status"]]
+    pd.testing.assert_frame_equal(msengine.score(signature, store)[recorded.columns], recorded, rtol=1e-10)

@@ -23,7 +23,13 @@ def _likelihood_shape(x: Array, case: Array) -> int:
 @vector_kernel
 def _newton(x: Array, case: Array, cases: int, ridge: float) -> tuple[float, float]:
     """Slope and standard error, or NaN."""
-    intercept, beta = np.log(cases / (len(x) - cases)), 0.0
+    # Start from the discriminant's slope, unless that is steep or x has outliers: it saves about two of five steps.
+    share, in_cases, fourth = cases / len(x), 0.0, 0.0
+    for i in range(len(x)):
+        in_cases, fourth = in_cases + case[i] * x[i], fourth + x[i] ** 4
+    beta = in_cases / cases / (1 - share)
+    beta *= abs(beta) < min(1.0, 10 / fourth**0.25)
+    intercept = np.log(share / (1 - share)) - (0.5 - share) * beta * beta
     step0 = step1 = 0.0
     previous, odds_against = np.inf, np.empty(len(x))
     for _ in range(100):

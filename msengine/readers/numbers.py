@@ -127,6 +127,11 @@ def _float_text(number: float) -> str:
 
 def as_text(column: pd.Series) -> pd.Series:
     """Cells as Python text, or None. Whole numbers lose their '.0'."""
+    if column.dtype == np.float64:  # a clinical column has few distinct values
+        codes, distinct = pd.factorize(column)
+        return pd.Series(
+            np.array([*map(_float_text, distinct), None], object)[codes], column.index, object, column.name
+        )
     cells = column.to_numpy(object, na_value=None)
     texts = [_float_text(cell) if isinstance(cell, float) else cell for cell in cells]
     return pd.Series(texts, column.index, object, column.name)

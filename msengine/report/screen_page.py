@@ -74,7 +74,7 @@ def _add_violins(
     data = cohort.data
     units = data.units if pairs is None else np.concatenate(pairs)
     rows = pd.Index(cohort.matrix.feature_names).get_indexer(leading["feature"])
-    values, case = data.features[rows][:, units], data.unit_response.event[units]
+    values, case = data.unit_values[:, rows].T[:, units], data.unit_response.event[units]
     groups = outcome.get("negative") or "controls", outcome.get("positive") or "cases"
     size = (9, 2.6 * -(-len(leading) // VIOLINS_IN_A_ROW))
     caption = "Medians and quartiles are marked. These features were picked for their p, which flatters them."

@@ -73,7 +73,7 @@ def _effects(page: Document, tables: dict[str, pd.DataFrame], ignoring: dict[str
     if "surfaces" in tables:
         size = (9.0, 3.2 * tables["surfaces"].groupby(["x_feature", "y_feature"]).ngroups)
         caption = (
-            "The probability for two markers, and its bootstrap standard error. At most 500 of each class are shown."
+            "The probability for two markers, and its bootstrap standard error. At most 200 of each class are shown."
         )
         page.figure("surfaces", caption, size, draw.draw_surfaces, tables["surfaces"], *people)
         page.data("surfaces", tables["surfaces"])

@@ -47,7 +47,7 @@ def draw_surfaces(figure: Figure, table: pd.DataFrame, markers: pd.DataFrame, ca
             filled = axes.contourf(heights.columns, heights.index, heights, 10, cmap=colours, alpha=0.7)
             figure.colorbar(filled, ax=axes, label=column.replace("se", "standard error"))
             for who, style, label in ((~case, "o", "control"), (case, "^", "case")):
-                people = markers[who].head(500)
+                people = markers[who].head(200)
                 colour = RED if label == "case" else BLUE
                 axes.plot(
                     people[first],

@@ -11,7 +11,7 @@ from msengine_kernels.jit import Array
 
 from .figures import BLUE, COLOURS, GREY, RED
 
-SQUARE, WIDE = (4.4, 4.2), (7.0, 4.4)
+SQUARE = (4.4, 4.2)
 _GROUP_COLOURS = {"high": RED, "low": BLUE}
 
 

@@ -4,15 +4,11 @@ import hashlib
 import os
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from isal.isal_zlib import crc32
-
-from msengine_kernels.jit import Array
 
 from ..errors import BadSpectrum, InputError, listing
 from ..output import PathLike
@@ -23,11 +19,11 @@ from ..readers.sources import Source, find_sources, stem
 from ..readers.spectra import SpectrumReader
 from ..readers.spectrum import Spectrum
 from ..stopwatch import stage
-from .calibration import Calibration, Warp
+from .block import Block, trace_to_keep
+from .calibration import Warp
 from .plates import calibrate_spot, plate_warps
-from .quality import trace_fault
 from .settings import Settings
-from .traces import Trace, Tracer, check_not_flat
+from .traces import Tracer, check_not_flat
 
 Progress = Callable[[int, int], None]  # files done, files in all
 FIGURES = (
@@ -43,48 +39,6 @@ FIGURES = (
     "agreement",
 )
 _FILES_PER_TASK = 48
-
-
-@dataclass(frozen=True)
-class _Kept:
-    """What is kept of one spectrum."""
-
-    record: dict[str, Any]
-    values: Array | None = None
-    peaks: Array | None = None
-    warp: tuple[float, float, float] = (np.nan, np.nan, np.nan)
-    calibrants: Calibration | None = None
-
-
-@dataclass(frozen=True)
-class Block:
-    """The results of a few spectra, as the store lays them out."""
-
-    records: list[dict[str, Any]]
-    traces: Array
-    warps: Array
-    peak_counts: Array
-    peaks: Array
-    calibrant_observed_mz: Array
-    calibrant_residual_ppm: Array
-
-    @classmethod
-    def of(cls, spectra: Sequence[_Kept], tracer: Tracer) -> "Block":
-        traces = np.empty((len(spectra), len(tracer.grid)), np.float32)
-        calibrants = np.full((2, len(spectra), len(tracer.calibrants)), np.nan)
-        for row, kept in enumerate(spectra):
-            traces[row] = np.nan if kept.values is None else kept.values
-            if kept.calibrants:
-                calibrants[:, row] = kept.calibrants.observed_mz, kept.calibrants.residual_ppm
-        peaks = [np.empty((0, 3)) if kept.peaks is None else kept.peaks.T for kept in spectra]
-        return cls(
-            [kept.record for kept in spectra],
-            traces,
-            np.array([kept.warp for kept in spectra]).reshape(-1, 3),
-            np.array([len(found) for found in peaks], np.int64),
-            np.concatenate([np.empty((0, 3)), *peaks]),
-            *calibrants,
-        )
 
 
 class Batch:
@@ -198,7 +152,7 @@ class Batch:
 
         def work(sources: Sequence[Source]) -> Block:
             with stage("task"):
-                kept = [_process(*found, tracer) for source in sources for found in self._study_spectra(source)]
+                kept = [trace_to_keep(*found, tracer) for source in sources for found in self._study_spectra(source)]
             self._check_same_files(sources)
             return Block.of(kept, tracer)
 
@@ -260,18 +214,3 @@ class Batch:
 
 def _readable_size(path: Path) -> int | None:
     return path.stat().st_size if os.access(path, os.R_OK) else None
-
-
-@stage("trace")
-def _process(name: str, row: int | None, spectrum: Spectrum | BadSpectrum, tracer: Tracer) -> _Kept:
-    record: dict[str, Any] = {"file": name, "row": row}
-    try:
-        if isinstance(spectrum, BadSpectrum):
-            raise spectrum
-        record["checksum"] = crc32(spectrum.intensity)
-        trace: Trace = tracer.trace(spectrum)
-    except BadSpectrum as problem:
-        return _Kept(record | {"reason": str(problem)})
-    record |= trace.figures | {"reason": trace_fault(trace.figures, tracer.recipe), "clear_mz": trace.clear_mz}
-    warp, fit = trace.warp, trace.calibrants
-    return _Kept(record, trace.values, trace.peaks, (warp.a, warp.b, warp.c), fit)

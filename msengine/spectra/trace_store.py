@@ -9,7 +9,7 @@ from msengine_kernels.jit import Array
 
 from ..errors import InputError
 from ..readers.spectrum import Spectrum
-from .batch import Block
+from .block import Block
 from .traces import Tracer
 
 BLOCK_ROWS = 32

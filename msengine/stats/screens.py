@@ -24,9 +24,8 @@ from .dataset import Dataset
 from .effect_sizes import FOLD_CHANGES, Scale, effect_sizes, value_scale
 from .multiple_testing import FEWEST_FOR_STOREY, benjamini_hochberg, effective_tests, null_share
 from .paired import find_pairs, pair_differences, paired_t, signed_rank
-from .univariate import STATUS_WORDS, Columns, compare_groups, regress_features, t_p_values
+from .univariate import FEATURES_PER_TASK, STATUS_WORDS, Columns, compare_groups, regress_features, t_p_values
 
-_FEATURES_PER_TASK = 64
 _PAIRED = {"paired-t": paired_t, "signed-rank": signed_rank}
 _OWN_COLUMNS = {
     "t": ("n", "difference", "se", "t", "status"),
@@ -71,12 +70,12 @@ def screen(
     notes += on_scale
 
     def work(start: int) -> pd.DataFrame:
-        part = data.with_features(slice(start, start + _FEATURES_PER_TASK))
+        part = data.with_features(slice(start, start + FEATURES_PER_TASK))
         return pd.DataFrame(
             _paired_test(part.features, pairs, chosen, scale) if pairs else _test(part, chosen, ties == "efron", scale)
         )
 
-    table = pd.concat(ordered_map(work, range(0, data.feature_count, _FEATURES_PER_TASK), jobs), ignore_index=True)
+    table = pd.concat(ordered_map(work, range(0, data.feature_count, FEATURES_PER_TASK), jobs), ignore_index=True)
     status = table.pop("status").map(STATUS_WORDS).mask(table["n"] == 0, "all missing")
     p = table["p"].to_numpy()
     share = _null_share(p, notes) if fdr.lower() == "storey" else None

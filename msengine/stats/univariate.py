@@ -11,6 +11,7 @@ from msengine_kernels.logistic import logistic_screen
 from msengine_kernels.two_groups import two_group_statistics
 
 from ..outcomes import Response
+from ..parallel import in_blocks, thread_map
 from .dataset import Dataset
 from .regression import WEAK_PRIOR, fit_regression
 
@@ -23,6 +24,7 @@ STATUS_WORDS = {
     codes.NOT_CONVERGED: "not converged",
     codes.COLLINEAR: "determined by the covariates",
 }
+FEATURES_PER_TASK = 64
 _SAM_SEARCH_FROM = 500
 
 
@@ -44,6 +46,15 @@ def regress_features(data: Dataset, units: Array, efron: bool = True) -> Columns
     base = alone.prepared
     fits = adjusted_screen(data.features, units[base.rows], base.design, base.event, base.time, alone.standard_beta)
     return _wald_tests(fits)
+
+
+def regress_in_blocks(data: Dataset, jobs: int | None) -> Columns:
+    """As `regress_features` on all units, on several threads."""
+    blocks = in_blocks(range(data.feature_count), FEATURES_PER_TASK)
+    parts = list(
+        thread_map(lambda b: regress_features(data.with_features(slice(b[0], b[-1] + 1)), data.units), blocks, jobs)
+    )
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def _wald_tests(fits: Array) -> Columns:

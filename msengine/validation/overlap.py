@@ -25,7 +25,7 @@ _NEIGHBOURS = 8
 
 def fingerprint(values: Iterable[Array]) -> str:
     """Of the values alone, in any order, so that it names no one."""
-    rows = sorted(hashlib.sha256(np.nan_to_num(row).tobytes()).digest() for row in values)
+    rows = sorted(hashlib.sha256(np.where(np.isnan(row), 0, row).tobytes()).digest() for row in values)
     return hashlib.sha256(b"".join(rows)).hexdigest()[:16]
 
 

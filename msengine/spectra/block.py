@@ -1,0 +1,74 @@
+"""What is kept of a few traced spectra, on its way from a worker to the store."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from isal.isal_zlib import crc32
+
+from msengine_kernels.jit import Array
+
+from ..errors import BadSpectrum
+from ..readers.spectrum import Spectrum
+from ..stopwatch import stage
+from .calibration import Calibration
+from .quality import trace_fault
+from .traces import Trace, Tracer
+
+
+@dataclass(frozen=True)
+class _Kept:
+    """What is kept of one spectrum."""
+
+    record: dict[str, Any]
+    values: Array | None = None
+    peaks: Array | None = None
+    warp: tuple[float, float, float] = (np.nan, np.nan, np.nan)
+    calibrants: Calibration | None = None
+
+
+@dataclass(frozen=True)
+class Block:
+    """The results of a few spectra, as the store lays them out."""
+
+    records: list[dict[str, Any]]
+    traces: Array
+    warps: Array
+    peak_counts: Array
+    peaks: Array
+    calibrant_observed_mz: Array
+    calibrant_residual_ppm: Array
+
+    @classmethod
+    def of(cls, spectra: Sequence[_Kept], tracer: Tracer) -> "Block":
+        traces = np.empty((len(spectra), len(tracer.grid)), np.float32)
+        calibrants = np.full((2, len(spectra), len(tracer.calibrants)), np.nan)
+        for row, kept in enumerate(spectra):
+            traces[row] = np.nan if kept.values is None else kept.values
+            if kept.calibrants:
+                calibrants[:, row] = kept.calibrants.observed_mz, kept.calibrants.residual_ppm
+        peaks = [np.empty((0, 3)) if kept.peaks is None else kept.peaks.T for kept in spectra]
+        return cls(
+            [kept.record for kept in spectra],
+            traces,
+            np.array([kept.warp for kept in spectra]).reshape(-1, 3),
+            np.array([len(found) for found in peaks], np.int64),
+            np.concatenate([np.empty((0, 3)), *peaks]),
+            *calibrants,
+        )
+
+
+@stage("trace")
+def trace_to_keep(name: str, row: int | None, spectrum: Spectrum | BadSpectrum, tracer: Tracer) -> _Kept:
+    record: dict[str, Any] = {"file": name, "row": row}
+    try:
+        if isinstance(spectrum, BadSpectrum):
+            raise spectrum
+        record["checksum"] = crc32(spectrum.intensity)
+        trace: Trace = tracer.trace(spectrum)
+    except BadSpectrum as problem:
+        return _Kept(record | {"reason": str(problem)})
+    record |= trace.figures | {"reason": trace_fault(trace.figures, tracer.recipe), "clear_mz": trace.clear_mz}
+    warp, fit = trace.warp, trace.calibrants
+    return _Kept(record, trace.values, trace.peaks, (warp.a, warp.b, warp.c), fit)
