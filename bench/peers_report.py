@@ -47,13 +47,14 @@ def chart(results: dict, path: Path) -> None:
     from matplotlib.figure import Figure
     from matplotlib.lines import Line2D
 
-    rows = rows_of(results)
-    drawing = Figure(figsize=(10, 1.3 + 0.42 * len(rows)), layout="constrained")
+    # Only speed-ups over other tools: a bar for a ceiling on time would read the wrong way round.
+    rows = [row for row in rows_of(results) if not row.at_most and row.peer != "one thread"]
+    drawing = Figure(figsize=(10, 1.0 + 0.36 * len(rows)), layout="constrained")
     axes = drawing.subplots()
     for place, row in enumerate(rows):
         colour = {True: MET, False: MISSED, None: NO_TARGET}[row.met]
         axes.barh(place, row.ratio - 1, 0.6, left=1, color=colour)
-        label = f"{figure(row.ratio)}x" + " the time" * row.at_most
+        label = f"{figure(row.ratio)}x"
         end = max(row.ratio, row.target or 1, 1)
         axes.annotate(label, (end, place), (6, 0), textcoords="offset points", va="center", fontsize=9)
         if row.target:
@@ -64,7 +65,7 @@ def chart(results: dict, path: Path) -> None:
     axes.xaxis.set_major_formatter("{x:g}x")
     axes.set_yticks(range(len(rows)), [f"{row.job}\nagainst {row.peer}" for row in rows], fontsize=8)
     axes.set_ylim(len(rows) - 0.4, -0.6)
-    axes.set_xlabel('Times as fast. Where it says "the time", the target is a ceiling.')
+    axes.set_xlabel("Times as fast as the peer, on two cores")
     axes.spines[["top", "right"]].set_visible(False)
     keys = {"target met": MET, "target missed": MISSED, "no target": NO_TARGET}
     handles = [Line2D([], [], color=colour, linewidth=8, label=name) for name, colour in keys.items()]

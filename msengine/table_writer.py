@@ -34,7 +34,9 @@ def write_table(table: pd.DataFrame, path: PathLike, force: bool = False) -> Non
             table.to_parquet(file, index=False)
         elif suffix == ".xlsx":
             options = {"strings_to_formulas": False, "strings_to_urls": False}
-            table.to_excel(file, index=False, engine="xlsxwriter", engine_kwargs={"options": options})
+            workbook = io.BytesIO()  # xlsxwriter leaves its archive open if a write fails
+            table.to_excel(workbook, index=False, engine="xlsxwriter", engine_kwargs={"options": options})
+            file.write(workbook.getbuffer())
         else:
             _write_delimited(table, file, _SEPARATORS[suffix])
 

@@ -1,6 +1,5 @@
 """The one decorator that compiles every kernel."""
 
-import contextlib
 import functools
 import hashlib
 import logging
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, NullCache
 from numba.core.runtime import rtsys
 from numpy.typing import NDArray
 
@@ -34,20 +33,27 @@ class _AllSourcesCache(FunctionCache):
         with self._guard_against_spurious_io_errors():
             compiled = self._load_overload(sig, target_context)
         if compiled is None:
-            _announce_compiling()
+            _announce("Compiling kernels for this machine; later runs reuse them.")
         return compiled
 
 
+class _NoCache(NullCache):
+    def load_overload(self, sig: Any, target_context: Any) -> None:
+        _announce("Compiling kernels, and nowhere to keep them: set NUMBA_CACHE_DIR to a writable folder.")
+
+
 @functools.cache
-def _announce_compiling() -> None:
-    logging.getLogger(__name__).info("Compiling kernels for this machine; later runs reuse them.")
+def _announce(message: str) -> None:
+    logging.getLogger(__name__).info(message)
 
 
 def _compiler(**options: Any) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
         dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
-        with contextlib.suppress(RuntimeError):  # nowhere is writable: compile on each run
+        try:
             dispatcher._cache = _AllSourcesCache(function)
+        except RuntimeError:  # nowhere is writable
+            dispatcher._cache = _NoCache()
         return dispatcher
 
     return decorate
